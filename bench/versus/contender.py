@@ -26,10 +26,10 @@ def ours(model):
     return detector, faint_boxes
 
 
-def peer(weights):
+def peer(*model):
     from versus.peer import load
 
-    predict = load(weights)
+    predict = load(*model)
 
     def faint_boxes(frame):
         result = predict(frame, conf=FAINT)[0]
@@ -45,7 +45,7 @@ def frames_of(paths, size):
 
 
 def start():
-    detect, faint_boxes = {"ours": ours, "peer": peer}[sys.argv[1]](sys.argv[2])
+    detect, faint_boxes = {"ours": ours, "peer": peer}[sys.argv[1]](*sys.argv[2:])
 
     def answer(paths, size=None, seconds=0.3):
         if size is None:

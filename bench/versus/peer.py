@@ -13,10 +13,10 @@ NODE_CONFIDENCE = 0.5
 CONVERSIONS = {"rgb8": cv2.COLOR_RGB2BGR, "yuv422_yuy2": cv2.COLOR_YUV2BGR_YUY2, "bayer_rggb8": cv2.COLOR_BayerBG2BGR}
 
 
-def load(weights):
+def load(weights, side=None):
     from ultralytics import YOLO
 
-    return partial(YOLO(weights, task="detect").predict, imgsz=INPUT, verbose=False)
+    return partial(YOLO(weights, task="detect").predict, imgsz=int(side) if side else INPUT, verbose=False)
 
 
 def to_bgr(message):

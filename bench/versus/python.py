@@ -12,10 +12,14 @@ from weed_core.detections import Detections
 from weed_training.detector.scoring import average_precisions, true_detections
 
 
-def accuracy(contender, images):
+def accuracy(contender, images, crop="soy_plant"):
     answers = contender.ask(paths=[str(image.path) for image in images])
     found = [Detections(np.reshape(xyxy, (-1, 4)), *map(np.array, rest)) for xyxy, *rest in answers]
-    return average_precisions([true_detections(image, ["soy_plant"]) for image in images], found)
+    return average_precisions([true_detections(image, [crop]) for image in images], found)
+
+
+def as_text(scores):
+    return ", ".join(f"{key} {score:.3f}" for key, score in scores.items())
 
 
 def plot(path, seconds, figures):
@@ -46,6 +50,6 @@ def compare_python(sides, field, crowded, images, plot_path):
         print("accuracy")
         figures = {name: accuracy(contender, images) for name, contender in contenders.items()}
     for name, scores in figures.items():
-        print(f"  {name:<44}", ", ".join(f"{key} {score:.3f}" for key, score in scores.items()))
+        print(f"  {name:<44}", as_text(scores))
     if plot_path:
         plot(plot_path, seconds[str(field)], figures)
