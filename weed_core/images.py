@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +19,15 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".
 MAX_FILE_BYTES = 1 << 30
 JPEG_START = b"\xff\xd8"
 MAX_JPEG_SEGMENTS = 1000
+DECODE_FLAGS = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
 
 Bgr = NDArray[np.uint8]
+Size = tuple[int, int]
 
 
 class Frame(NamedTuple):
@@ -60,21 +67,35 @@ def jpeg_size(content: bytes) -> tuple[int, int] | None:
     return None
 
 
+def jpeg_reduction(size: Size, wanted: Size) -> int:
+    """The largest factor by which a JPEG can be shrunk as it is decoded, which is faster, and still cover `wanted`."""
+    most = min(size[0] // wanted[0], size[1] // wanted[1])
+    return next((factor for factor in DECODE_FLAGS if factor <= most and not (size[0] | size[1]) % factor), 1)
+
+
 def read_image(path: Path) -> Bgr:
     """The picture as a viewer shows it: 8-bit BGR, turned upright by its EXIF tag."""
+    return read_reduced(path, lambda width, height: (width, height))[0]
+
+
+def read_reduced(path: Path, size_for: Callable[[int, int], Size]) -> tuple[Bgr, int]:
+    """The picture, made smaller by the factor that comes with it, but no smaller than `size_for` its size."""
+    factor = 1
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise WeedError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB for one picture")
         content = path.read_bytes()
-        truncated = content.startswith(JPEG_START) and not jpeg_size(content)
-        bgr = None if truncated else cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+        size = jpeg_size(content) if (is_jpeg := content.startswith(JPEG_START)) else None
+        if size and all(size):
+            factor = jpeg_reduction(size, size_for(*size))
+        bgr = None if is_jpeg and not size else cv2.imdecode(np.frombuffer(content, np.uint8), DECODE_FLAGS[factor])
     except OSError as error:
         raise WeedError(f"cannot read {path}: {error.strerror}") from error
     except cv2.error:
         bgr = None
     if bgr is None:
         raise WeedError(f"{path} is not a picture, or is truncated or too large to decode")
-    return np.asarray(bgr, np.uint8)
+    return np.asarray(bgr, np.uint8), factor
 
 
 def picture_files(source: Path) -> dict[str, Path]:

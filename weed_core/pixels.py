@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from weed_core.errors import WeedError
-from weed_core.images import JPEG_START, Bgr, jpeg_size
+from weed_core.images import DECODE_FLAGS, JPEG_START, Bgr, jpeg_reduction, jpeg_size
 
 MAX_SIDE = 16384
 MAX_PIXELS = 64_000_000
@@ -45,7 +45,6 @@ _ALIASES = {
     "16uc4": "bgra16",
 }
 _DEPTH = ("16uc1", "32fc1", "64fc1")
-_REDUCED = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
 
 
 class Picture(ABC):
@@ -198,12 +197,10 @@ class _Compressed(Picture):
         self._swapped = "compressed rgb" in stored
 
     def resized(self, width: int, height: int) -> Bgr:
-        # A JPEG decodes several times faster at a fraction of its size.
-        most = min(self.width // width, self.height // height)
-        factor = next((f for f in _REDUCED if f <= most and self.width % f == self.height % f == 0), None)
-        if factor is None or self._mosaic is not None or self._data[0] != 0xFF:
+        factor = jpeg_reduction((self.width, self.height), (width, height))
+        if factor == 1 or self._mosaic is not None or self._data[0] != 0xFF:
             return super().resized(width, height)
-        return _resize(self._decode(_REDUCED[factor]), width, height)
+        return _resize(self._decode(DECODE_FLAGS[factor]), width, height)
 
     def _convert(self) -> Any:
         if self._mosaic is None:

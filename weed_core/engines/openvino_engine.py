@@ -25,7 +25,7 @@ class OpenVinoEngine:
         import openvino
 
         self.description = f"OpenVINO INT8 on the CPU ({reason})"
-        self._openvino, self._core, self._any_batch = openvino, openvino.Core(), any_batch
+        self._core, self._any_batch = openvino.Core(), any_batch
         self._settings = {
             "PERFORMANCE_HINT": "LATENCY",
             # Some processors would take bfloat16 for the float layers, and give other boxes.
@@ -35,7 +35,10 @@ class OpenVinoEngine:
             "ENABLE_CPU_PINNING": False,
         }
         try:
-            self._model = self._core.read_model(graph)
+            steps = openvino.preprocess.PrePostProcessor(self._core.read_model(graph))
+            steps.input().tensor().set_element_type(openvino.Type.u8)
+            # This also folds constants, which spares each compilation a third of the graph.
+            self._model = steps.build()
         except RuntimeError as error:
             raise WeedError(f"OpenVINO cannot read the model's graph: {' '.join(str(error).split())}") from error
         self._request = lru_cache(MAX_SHAPES)(self._compile)
@@ -47,6 +50,4 @@ class OpenVinoEngine:
     def _compile(self, shape: tuple[int, ...]) -> Any:
         model = self._model.clone()
         model.reshape(list(shape))
-        steps = self._openvino.preprocess.PrePostProcessor(model)
-        steps.input().tensor().set_element_type(self._openvino.Type.u8)
-        return self._core.compile_model(steps.build(), "CPU", self._settings).create_infer_request()
+        return self._core.compile_model(model, "CPU", self._settings).create_infer_request()
