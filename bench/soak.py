@@ -15,6 +15,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import multiprocessing
+import os
 import sys
 import tempfile
 import time
@@ -32,7 +33,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
-from timing import megabytes_of
+from timing import megabytes_of, processor_seconds_of
 from vision_msgs.msg import Detection2DArray
 from weed_msgs.msg import SprayerStatus
 
@@ -47,6 +48,7 @@ from weed_tools.supervisor import Supervisor
 
 SPEED = 1.0  # m/s
 VIEW_WIDTH = 1.1  # m, as in the example rig
+START_UP = 60.0  # s
 ROWS = 6  # of the table
 MEMORY_SLACK = 10.0  # MB that a process may gain between the second row and the last
 LATENCY_SLACK = 1.5  # times the second row's median
@@ -94,6 +96,7 @@ class Vehicle:
         self.latencies: list[float] = []
         self.box_counts: list[int] = []
         self.skipped, self.status, self._started = 0, SprayerStatus(), time.time()
+        self.classifier_is_up = False
         self._odometry, self._arm = node.create_publisher(Odometry, "odom", 10), node.create_client(SetBool, "arm")
         for topic in (camera_topic(name, "detections") for name in cameras):
             node.create_subscription(Detection2DArray, topic, self._on_detections, 10, raw=True)
@@ -114,6 +117,7 @@ class Vehicle:
         self.box_counts.append(len(boxes.detections))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        self.classifier_is_up |= message.status[0].name.endswith("/classifier")
         if message.status[0].name.endswith("/detector"):
             self.skipped = sum(int(pair.value) for pair in message.status[0].values if "skipped frames" in pair.key)
 
@@ -126,6 +130,10 @@ def soak(options: argparse.Namespace, supervisor: Supervisor, arguments: list[st
     print(
         "minute  sent  answered  skipped so far  median ms  p99 ms  boxes  weeds sprayed  MB: perception sprayer valves"
     )
+    deadline = time.monotonic() + START_UP
+    while not vehicle.classifier_is_up and time.monotonic() < deadline:
+        executor.spin_once()
+    used = np.array([processor_seconds_of(pid) for pid in [*pids, os.getpid()]])
     for row in range(1, ROWS + 1):
         until = time.monotonic() + 60 * options.minutes / ROWS
         while time.monotonic() < until:
@@ -146,6 +154,10 @@ def soak(options: argparse.Namespace, supervisor: Supervisor, arguments: list[st
             flush=True,
         )
         sent.value, vehicle.latencies, vehicle.box_counts = 0, [], []
+    used = np.array([processor_seconds_of(pid) for pid in [*pids, os.getpid()]]) - used
+    cores = [*used / (60 * options.minutes), processor_seconds_of(process.pid) / options.restart]
+    names = [*supervisor.children, "vehicle", "cameras"]
+    print("cores used:", ", ".join(f"{name} {share:.2f}" for name, share in zip(names, cores, strict=True)))
     (early_median, early_memory), (median, memory) = rows[1], rows[-1]
     return median <= LATENCY_SLACK * early_median and bool((memory <= early_memory + MEMORY_SLACK).all())
 

@@ -1,6 +1,7 @@
 """Times several contenders in turns, so that a change in the machine's speed falls on all alike."""
 
 import itertools
+import os
 import platform
 import re
 import time
@@ -19,6 +20,11 @@ def processor():
 
 def megabytes_of(pid, field):
     return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def processor_seconds_of(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def median_seconds(call, inputs, seconds):

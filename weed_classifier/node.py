@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import time
+import os
 from collections.abc import Callable
 
 import numpy as np
@@ -37,7 +37,7 @@ class ClassifierSettings(PerceptionSettings):
         default=0.35,
         gt=0,
         le=1,
-        description="Frames are passed over to keep its share of the process's time below this",
+        description="Frames are passed over to keep below this share of the time that the detector leaves",
     )
 
 
@@ -52,6 +52,7 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
         self.alone, self.store = store is None, store or FrameStore(8)
         self._detector_model = detector_model
         self.classifier: Classifier | None = None
+        self.rest_until = 0.0
 
     def configure(self) -> None:
         settings, beside = self.settings, self._detector_model()
@@ -61,7 +62,9 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
             return
         if beside:
             self._check_crop(load_manifest(beside, "detector").crop)
-        self.classifier = Classifier(self._model, settings.device, threads=settings.threads or None)
+        # It starts just as the boxes go out, so it leaves cores to the sprayer.
+        threads = settings.threads or max(len(os.sched_getaffinity(0)) // 2, 1)
+        self.classifier = Classifier(self._model, settings.device, threads=threads)
         self.get_logger().info(f"model {self._model} on {self.classifier.engine.description}")
         # The first batch of each size is slow, and would hold up the detector in the field.
         for count in range(1, min(settings.looks, BATCH) + 1):
@@ -129,7 +132,7 @@ class _Channel:
 
     def _on_detections(self, data: bytes) -> None:
         self._heard += 1
-        if time.monotonic() >= self._rest_until:
+        if self._node.store.spare_time() >= max(self._rest_until, self._node.rest_until):
             try:
                 self._waiting = read_boxes(data)
                 self._look()
@@ -140,13 +143,15 @@ class _Channel:
         boxes, settings = self._waiting, self._node.settings
         if boxes is None or (picture := self._node.store.get(self._camera, boxes.nanoseconds)) is None:
             return
-        self._waiting, started = None, time.monotonic()
+        self._waiting, started = None, self._node.store.spare_time()
         xyxy = boxes.detections.xyxy[choose_looks(boxes.detections, settings.looks)]
         hypotheses = self._hypotheses(picture, xyxy) if len(xyxy) else []
         self._species.publish(write_boxes(boxes.nanoseconds, boxes.frame_id, xyxy, hypotheses))
-        took = time.monotonic() - started
+        took = self._node.store.spare_time() - started
         self._work.add(took)
         if not self._node.alone:
+            # The shared rest keeps the cameras' looks apart, and each camera's own gives the others their turn.
+            self._node.rest_until = started + took / settings.time_share
             self._rest_until = started + took * max(len(settings.cameras), 1) / settings.time_share
 
     def _hypotheses(self, picture: Picture, xyxy: np.ndarray) -> list[Hypotheses]:

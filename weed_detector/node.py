@@ -160,7 +160,7 @@ class _Channel:
         self._latency.add(now - stamp + finished - started)
 
         if node.store:
-            node.store.put(self._camera, nanoseconds, picture)
+            node.store.put(self._camera, nanoseconds, picture, finished - started)
         if node.doubtful and not self._fault and is_doubtful(detections, detector.threshold):
             node.doubtful.offer(self._camera, picture, detections, finished)
         if self._annotated.get_subscription_count():

@@ -10,13 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
-from weed_ros.qos import matching
+from weed_ros.qos import UNWATCHED_SUBSCRIPTION, matching
 from weed_ros.topics import explain_silence, type_name
-
-try:
-    from rclpy.event_handler import SubscriptionEventCallbacks
-except ImportError:  # Humble
-    from rclpy.qos_event import SubscriptionEventCallbacks
 
 PATIENCE = 3.0  # s of silence before it is reported
 
@@ -57,12 +52,10 @@ class Listener:
         self._subscribed, self._sequence = (index, qos), None
         self.topic = self._sources[index][0]
         topic, message_type = self._given_sources[index]
-        # The default callbacks warn of a mismatch that the next call mends, and slow the executor.
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
         numbered = hasattr(Subscription, "CallbackType")
         hear = self._hear_numbered if numbered else self._hear
         self._subscription = self._node.create_subscription(
-            message_type, topic, hear, qos, raw=self._raw, event_callbacks=events
+            message_type, topic, hear, qos, raw=self._raw, event_callbacks=UNWATCHED_SUBSCRIPTION
         )
 
     def silence(self) -> str:

@@ -20,6 +20,7 @@ from weed_ros import parameters
 from weed_ros.diagnostics import Health
 from weed_ros.listener import Listener
 from weed_ros.parameters import Settings
+from weed_ros.qos import UNWATCHED_PUBLISHER
 
 FOLLOW_PERIOD = 0.2  # s between looks at the publishers. It also bounds how long a signal waits.
 REPORT_PERIOD = 1.0
@@ -51,7 +52,9 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
         self._complained_at: dict[str, float] = {}
         self._started_at = time.monotonic()
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = self.create_publisher(
+            DiagnosticArray, "/diagnostics", 10, event_callbacks=UNWATCHED_PUBLISHER
+        )
         self.create_timer(FOLLOW_PERIOD, self._follow_publishers, clock=self._steady_clock)
         self.create_timer(REPORT_PERIOD, self._report, clock=self._steady_clock)
 
@@ -91,7 +94,7 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
         return self.get_clock().now().nanoseconds * 1e-9
 
     def publisher(self, message_type: Any, topic: str, qos: QoSProfile | int = 10) -> Any:
-        publisher = self.create_publisher(message_type, topic, qos)
+        publisher = self.create_publisher(message_type, topic, qos, event_callbacks=UNWATCHED_PUBLISHER)
         self._undo.append(lambda: self.destroy_publisher(publisher))
         return publisher
 

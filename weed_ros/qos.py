@@ -7,6 +7,15 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+try:
+    from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks
+
+# The default callbacks slow every turn of the executor. They warn of a mismatch, which our subscriptions mend
+# themselves, and of which another node's subscription is told too.
+UNWATCHED_PUBLISHER = PublisherEventCallbacks(use_default_callbacks=False)
+UNWATCHED_SUBSCRIPTION = SubscriptionEventCallbacks(use_default_callbacks=False)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
-from weed_ros.listener import SubscriptionEventCallbacks
+from weed_ros.qos import UNWATCHED_SUBSCRIPTION
 
 ANYONE = b""  # the sender, where ROS does not say (Jazzy and earlier)
 
@@ -29,9 +29,8 @@ class Senders:
         if any(subscription.qos_profile == qos for subscription in self._subscriptions):
             return
         hear = self._hear if hasattr(Subscription, "CallbackType") else lambda message: self._callback(message, ANYONE)
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscriptions.append(
-            self._node.create_subscription(self._type, self._topic, hear, qos, event_callbacks=quiet)
+            self._node.create_subscription(self._type, self._topic, hear, qos, event_callbacks=UNWATCHED_SUBSCRIPTION)
         )
 
     def present(self) -> dict[bytes, Any]:
