@@ -20,7 +20,8 @@ from weed_training.loop import train
 from weed_training.recipe import PAPER_RECIPES, DetectorRecipe, make_recipe
 
 AS_STATED = [f"{k}={v}" for k, v in PAPER_RECIPES["detector"].items() if k not in ("architecture", "epochs")]
-FROM_NOTHING = ["pretrained=false", "freeze_early_layers=false", "backbone_rate_share=1"]
+# CSPDarknet53 is many times slower, so the two backbones get equal time rather than equal epochs.
+FROM_NOTHING = ["pretrained=false", "freeze_early_layers=false", "backbone_rate_share=1", "minutes=3"]
 VARIANTS = {
     "default": [],
     "no attention": ["architecture.attention=none"],
@@ -28,6 +29,7 @@ VARIANTS = {
     "ECA": ["architecture.attention=eca"],
     "k-means anchors": ["anchors=kmeans"],
     "COCO anchors": ["anchors=coco"],
+    "the paper's noise and enhancement": ["noise=0.6", "enhancement=0.5"],
     "the paper's recipe": AS_STATED,
     "MobileNetV3, random start": FROM_NOTHING,
     "CSPDarknet53, random start": [*FROM_NOTHING, "architecture.backbone=cspdarknet53"],

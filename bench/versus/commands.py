@@ -11,7 +11,7 @@ from functools import partial
 import cv2
 from timing import in_turns, print_ratios
 
-from versus.cases import JPEG_QUALITY
+from versus.cases import JPEG_QUALITY, SIZES
 from versus.workers import Worker, environment, module
 from weed_ros.messages import stamp_from_nanoseconds
 
@@ -68,9 +68,10 @@ def compare_commands(sides, field, folder):
     picture = write_folder(folder / "picture", field, 1)
     timed = {side.name: partial(seconds_from_start, side, picture) for side in sides}
     print_ratios("weedctl detect, one picture: from start to end", in_turns(timed, rounds=3))
+    sized = [field._replace(size=size) for size in (SIZES[0], field.size, SIZES[-1])]
     jobs = [
-        ("a folder", "detect", write_folder, field),
-        ("a video", "detect", write_video, field),
+        *(("a folder", "detect", write_folder, case) for case in sized),
+        *(("a video", "detect", write_video, case) for case in sized),
         ("a raw bag", "replay", write_images_bag, field),
         ("a JPEG bag", "replay", write_images_bag, field._replace(encoding="jpeg")),
     ]
