@@ -43,9 +43,10 @@ class DetectorRecipe(Recipe):
     assignment: Literal["aligned", "best-anchor"] = "aligned"
     freeze_early_layers: bool = True
     mosaic: Share = 0.5
-    pasted_plants: float = Field(default=2.0, ge=0, le=20, description="mean number a picture")
+    pasted_plants: float | None = Field(default=None, ge=0, le=20, description="a picture; unset: if weeds are rare")
     noise: Share = 0.05
     enhancement: Share = 0.03
+    teacher: str = Field(default="", description="a model of this crop, whose answers are learnt too")
     jitter: bool = Field(default=True, description="turn, scale and recolour every picture, not only mosaics")
 
 

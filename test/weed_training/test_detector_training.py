@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -27,7 +29,7 @@ def images(tmp_path_factory):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_boxes_and_masks_follow_their_plants_through_augmentation(images, seed):
-    scene = SceneMaker(images, {"beet"}, (192, 128), DetectorRecipe(noise=0, enhancement=0))(
+    scene = SceneMaker(images, {"beet"}, (192, 128), DetectorRecipe(noise=0, enhancement=0, pasted_plants=2))(
         np.random.default_rng(seed)
     )
     blue, green, red = scene.pixels.astype(int).transpose(2, 0, 1)
@@ -38,6 +40,17 @@ def test_boxes_and_masks_follow_their_plants_through_augmentation(images, seed):
         # Slivers at a tile's edge have no box.
         assert (leaves & ~boxed).sum() <= 0.1 * leaves.sum() + 300
         assert (leaves & (scene.masks[label] == 0)).sum() <= 0.05 * leaves.sum() + 30
+
+
+def test_plants_are_pasted_only_where_weeds_are_rare(images):
+    def boxes(pictures, **settings):
+        make = SceneMaker(pictures, {"beet"}, (192, 128), DetectorRecipe(**settings))
+        return [make(np.random.default_rng(seed)).boxes for seed in range(10)]
+
+    weedless = [replace(image, plants=[plant for plant in image.plants if plant.name == "beet"]) for image in images]
+    few_weeds = [images[0], *weedless]
+    assert boxes(images) == boxes(images, pasted_plants=0)
+    assert boxes(few_weeds) == boxes(few_weeds, pasted_plants=2) != boxes(few_weeds, pasted_plants=0)
 
 
 @pytest.mark.parametrize("change", [*photometry.NOISES, *photometry.ENHANCEMENTS])
@@ -65,6 +78,20 @@ def test_descending_the_loss_puts_the_best_row_on_the_plant(assignment):
     best = class_scores(rows)[:, 1].argmax()
     assert torch.cat(decode_corners(rows[best], grid[best])).tolist() == pytest.approx([20, 10, 50, 44], abs=1.5)
     assert loss(logits, None, torch.zeros(0, 6), None).isfinite()
+
+
+def test_imitating_a_teacher_gives_its_box_class_and_score():
+    teacher = torch.full((1, len(anchor_grid(SIZES, 96, 64)), 7), -9.0)
+    teacher[0, 40] = torch.tensor([0.3, -0.2, 0.5, 0.1, 0.4, -1.0, 2.0])
+    logits = torch.zeros_like(teacher, requires_grad=True)
+    loss, optimiser = DetectorLoss(SIZES, (96, 64), "aligned"), torch.optim.Adam([logits], 0.03)
+    for _ in range(300):
+        optimiser.zero_grad()
+        loss.imitation(logits, teacher).backward()
+        optimiser.step()
+    rows = logits.detach()[0].sigmoid()
+    assert rows[40].tolist() == pytest.approx(teacher[0, 40].sigmoid().tolist(), abs=0.03)
+    assert (rows[:, 4] > 0.3).sum() == 1
 
 
 def test_the_image_cache_stays_within_its_budget(images):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from label_sets import draw_frames, weedctl, write_coco, write_yolo
@@ -12,6 +13,7 @@ from waiting import eventually
 from weed_classifier import Classifier
 from weed_core.errors import WeedError
 from weed_core.manifest import DetectorArchitecture, Provenance
+from weed_core.models import load_manifest
 from weed_detector import Detector
 from weed_training.detector.run import detector_task
 from weed_training.job import Job
@@ -83,9 +85,9 @@ def test_the_papers_recipe_trains_and_exports_a_classifier(data, tmp_path):
     assert Classifier(tmp_path / "m", "cpu")(draw_frames(1)[0][0]).probabilities.shape == (1, 2)
 
 
-def small_task(folder, recipe):
+def small_task(folder, recipe, crop="beet"):
     labels = with_validation(read_labels(write_yolo(folder, draw_frames(10))))
-    return detector_task(Job("detector", labels, "beet", ("beet",), Provenance(data="discs"), folder / "m"), recipe)
+    return detector_task(Job("detector", labels, crop, ("beet",), Provenance(data="discs"), folder / "m"), recipe)
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
@@ -120,6 +122,18 @@ def test_a_broken_gradient_stops_the_run_before_it_reaches_the_checkpoint(tmp_pa
 def test_boxes_alone_give_a_model_without_a_mask_even_from_one_that_has_it(tmp_path):
     task = small_task(tmp_path, make_recipe(DetectorRecipe, starting_fields("detector", False, "soy"), []))
     assert not task.manifest.architecture.crop_mask
+
+
+def test_a_teacher_of_the_same_crop_lends_its_anchors_and_adds_to_the_loss(tmp_path):
+    recipe = DetectorRecipe(pretrained=False, input_size=(96, 64), teacher="soy")
+    with pytest.raises(WeedError, match="trained for soy, not beet"):
+        small_task(tmp_path, recipe)
+    task = small_task(tmp_path, recipe, "soy")
+    assert task.manifest.anchors == load_manifest("soy", "detector").anchors
+    batch = task.batch(2, np.random.default_rng(0))
+    taught = task.loss(task.network, batch, 0)
+    task._teacher = None
+    assert taught > task.loss(task.network, batch, 0)
 
 
 def test_the_papers_network_can_be_typed_as_settings():

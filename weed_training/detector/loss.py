@@ -28,6 +28,7 @@ BOX_WEIGHT = 2.5
 CLASS_WEIGHT = 0.7
 MASK_WEIGHT = 2.0
 FOCAL_ALPHA = 0.25
+TEACHER_THRESHOLD = 0.1
 
 
 class Matches(NamedTuple):
@@ -58,24 +59,35 @@ class DetectorLoss(nn.Module):
         logits = logits.float().flatten(0, 1)
         with torch.no_grad():
             match = self._match_aligned(logits, plants) if self.aligned else self._match_best_anchor(plants)
-        matched, truth = logits[match.rows], plants[match.plants]
-        boxes = self._boxes(matched.sigmoid(), match.rows)
-        loss = BOX_WEIGHT * (complete_box_iou_loss(boxes, truth[:, 2:]) * match.quality).sum()
-        classes = one_hot(truth[:, 1].long(), len(LABELS)).float()
-        loss += CLASS_WEIGHT * cross_entropy(matched[:, FIRST_CLASS:], classes, match.quality[:, None], reduction="sum")
+        truth = plants[match.plants]
+        loss = self._row_loss(logits, match.rows, match.quality, truth[:, 2:], one_hot(truth[:, 1].long(), len(LABELS)))
+        if mask_logits is not None:
+            loss += MASK_WEIGHT * len(LABELS) * cross_entropy(mask_logits.float(), masks)
+        return loss
+
+    def imitation(self, logits: Tensor, teacher: Tensor) -> Tensor:
+        """The same loss, with a teacher's rows of logits as the labels. Both must have the same anchors."""
+        teacher = teacher.flatten(0, 1).sigmoid()
+        rows = (teacher[:, OBJECTNESS] > TEACHER_THRESHOLD).nonzero()[:, 0]
+        taught = teacher[rows]
+        boxes, classes = self._boxes(taught, rows), taught[:, FIRST_CLASS:]
+        return self._row_loss(logits.float().flatten(0, 1), rows, taught[:, OBJECTNESS], boxes, classes)
+
+    def _row_loss(self, logits: Tensor, rows: Tensor, quality: Tensor, boxes: Tensor, classes: Tensor) -> Tensor:
+        """`rows` are to give these boxes and classes, and all other rows nothing."""
+        matched = logits[rows]
+        misfit = complete_box_iou_loss(self._boxes(matched.sigmoid(), rows), boxes)
+        confusion = cross_entropy(matched[:, FIRST_CLASS:], classes.float(), reduction="none").sum(1)
+        loss: Tensor = ((BOX_WEIGHT * misfit + CLASS_WEIGHT * confusion) * quality).sum()
         objectness = logits[:, OBJECTNESS]
-        target = torch.zeros_like(objectness).index_put_((match.rows,), match.quality)
+        target = torch.zeros_like(objectness).index_put_((rows,), quality)
         if self.aligned:
             # Focal loss for soft targets (Li et al., 2020), so that a score also ranks a box by its fit.
             focus = (objectness.sigmoid() - target) ** 2
             loss += 2 * (focus * cross_entropy(objectness, target, reduction="none")).sum()
         else:
             loss += sigmoid_focal_loss(objectness, target, FOCAL_ALPHA, reduction="sum")
-        loss /= match.quality.sum().clamp(min=1)
-        if mask_logits is not None:
-            loss += MASK_WEIGHT * len(LABELS) * cross_entropy(mask_logits.float(), masks)
-        total: Tensor = loss
-        return total
+        return loss / quality.sum().clamp(min=1)
 
     def _boxes(self, probabilities: Tensor, rows: Tensor) -> Tensor:
         return torch.cat(decode_corners(probabilities, self.grid[rows % len(self.grid)]), -1)

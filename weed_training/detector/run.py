@@ -65,12 +65,15 @@ def _first_manifest(job: Job, recipe: DetectorRecipe) -> DetectorManifest:
     if not outlined:
         log.info("the crop's labels have no outlines, so the model gets no crop mask")
     input_size = recipe.input_size or default_input_size(*job.labels.usual_size)
+    # A pupil's rows must stand for the same anchors as its teacher's.
+    teacher = load_manifest(recipe.teacher, "detector") if recipe.teacher else None
+    sizes = _box_sizes(images, input_size)
     return DetectorManifest(
         crop=job.crop,
         input_size=input_size,
         trained_on=job.provenance,
         architecture=recipe.architecture.model_copy(update={"crop_mask": crop_mask}),
-        anchors=choose_anchors(_box_sizes(images, input_size), recipe.anchors, recipe.seed),
+        anchors=teacher.anchors if teacher else choose_anchors(sizes, recipe.anchors, recipe.seed),
     )
 
 

@@ -27,6 +27,8 @@ SMALLEST_VISIBLE_SHARE = 0.15
 SCALE_RANGE = (0.7, 1.5)
 MAX_TURN = math.radians(20)
 PASTED_CROP_SHARE = 0.25
+RARE_WEED_SHARE = 0.25
+PASTED_IF_RARE = 2.0
 SUBPIXEL_BITS = 3
 
 
@@ -103,6 +105,8 @@ class SceneMaker:
         # Pictures with weeds make up at least half of what is drawn.
         odds = np.where(has_weeds, max((~has_weeds).sum() / max(has_weeds.sum(), 1), 1), 1)
         self._cumulative_odds = np.cumsum(odds / odds.sum())
+        rare = np.mean([self._label(plant) for image in images for plant in image.plants] or [0]) < RARE_WEED_SHARE
+        self._pasted = float(PASTED_IF_RARE * rare) if recipe.pasted_plants is None else recipe.pasted_plants
         whole = [(image, plant) for image in images for plant in image.plants if self._can_paste(image, plant)]
         self._donors = [[pair for pair in whole if self._label(pair[1]) == label] for label in range(len(LABELS))]
 
@@ -115,7 +119,7 @@ class SceneMaker:
             tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
         for tile in tiles:
             self._draw_tile(scene, tile, rng)
-        for _ in range(rng.poisson(self._recipe.pasted_plants)):
+        for _ in range(rng.poisson(self._pasted)):
             self._paste_plant(scene, rng)
         pixels = scene.pixels
         if self._recipe.jitter or len(tiles) > 1:

@@ -19,6 +19,7 @@ from weed_detector.selection import select_boxes
 from weed_training.detector.loss import DetectorLoss
 from weed_training.detector.scenes import SceneMaker
 from weed_training.detector.scoring import average_precisions, true_detections
+from weed_training.detector.teacher import Teacher
 from weed_training.labels.types import LabelledImage, fingerprint
 from weed_training.loop import Batch
 from weed_training.recipe import DetectorRecipe
@@ -47,6 +48,7 @@ class DetectorTask:
         self.manifest = manifest
         self._scenes = SceneMaker(training, crops, manifest.input_size, recipe)
         self._loss = DetectorLoss(manifest.anchors, manifest.input_size, recipe.assignment)
+        self._teacher = Teacher(recipe.teacher, manifest.crop) if recipe.teacher else None
         self._validation = validation[:: -(-len(validation) // MAX_VALIDATION_IMAGES)]
         self._truth = [true_detections(image, crops) for image in self._validation]
 
@@ -61,7 +63,10 @@ class DetectorTask:
 
     def loss(self, network: nn.Module, batch: Batch, share_done: float) -> Tensor:
         pixels, plants, masks = batch
-        loss: Tensor = self._loss.to(pixels.device)(*network(pixels.permute(0, 3, 1, 2).float()), plants, masks)
+        logits, mask_logits = network(pixels.permute(0, 3, 1, 2).float())
+        loss: Tensor = self._loss.to(pixels.device)(logits, mask_logits, plants, masks)
+        if self._teacher:
+            loss = loss + self._loss.imitation(logits, self._teacher(pixels))
         return loss
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
