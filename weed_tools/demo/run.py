@@ -72,14 +72,15 @@ def _report(
         f"Valves    {sum(opened for _, opened, _ in observed.switches)} pulses",
     ]
     times = [(stage, f"{milliseconds:.2f}") for stage, milliseconds in observed.stage_times()]
-    print("", *run, "\nThe sprayer's own account", *summary.lines(), sep="\n")
-    if score:
-        print("\nAgainst the field's truth, from what the valves switched", *score.lines(), sep="\n")
-    print("\nMedian time of each stage", *(f"{taken:>8} ms  {stage}" for stage, taken in times), sep="\n", flush=True)
-
     backdrop = Backdrop(*route.strip.from_the_side(), [weed.place for weed in score.missed] if score else None)
     values = {"what": what, "run": run, "score": score, "times": times, "frames": _annotated(ground, route, observed)}
     write_page(out / "report.html", "demo.html", title="Spot-spraying demo", **values, **job_values(summary, backdrop))
+
+    # After the page, which a closed pipe would otherwise cost.
+    print("", *run, "\nThe sprayer's own account", *summary.lines(), sep="\n")
+    if score:
+        print("\nAgainst the field's truth, from what the valves switched", *score.lines(), sep="\n")
+    print("\nMedian time of each stage", *(f"{taken:>8} ms  {stage}" for stage, taken in times), sep="\n")
     print(f"\nReport    {out / 'report.html'}")
 
 

@@ -74,7 +74,7 @@ def replay(
     notes += [f"{frames} of {count.frames} frames: {fault}" for fault, frames in count.faults.most_common()]
     if spraying:
         notes += [f"{times} times: {problem}" for problem, times in spraying.problems.most_common(MAX_KINDS)]
-        notes += ["the example rig is assumed; give yours with --rig"] * spraying.rig.example
+        notes += ["the rig is marked as an example; give your own with --rig"] * spraying.rig.example
     return [
         f"Topics    {', '.join(topic.name for topic in recording.sources.values())}",
         f"Model     {perceiver.model} on {perceiver.detector.engine.description}",
