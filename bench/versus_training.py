@@ -43,13 +43,16 @@ def report(name, training, contender, images, crop):
     minutes = (time.perf_counter() - started) / 60
     with Worker(contender) as trained:
         print(f"  {name:<32}{minutes:5.1f} min  {as_text(accuracy(trained, images, crop))}", flush=True)
+    return minutes
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="labels with train, val and test splits")
     parser.add_argument("--crop", required=True)
-    parser.add_argument("--minutes", type=float, nargs="+", default=[2], help="a run of ours for each")
+    parser.add_argument(
+        "--minutes", type=float, nargs="+", help="a run of ours for each; default: 40%% of the peer's time"
+    )
     parser.add_argument("--peer-epochs", type=int, default=50)
     add_options(parser)
     arguments = parser.parse_args()
@@ -61,8 +64,8 @@ def main():
         data = write_for_peer(labels, crop, folder / "data")
         training = module(python, "peer_training", data, side, arguments.peer_epochs, folder / "peer")
         contender = module(python, "contender", "peer", folder / "peer" / "weights" / "best.pt", side)
-        report(f"YOLO26n, {arguments.peer_epochs} epochs, PyTorch", training, contender, test, crop)
-        for minutes in arguments.minutes:
+        theirs = report(f"YOLO26n, {arguments.peer_epochs} epochs, PyTorch", training, contender, test, crop)
+        for minutes in arguments.minutes or [round(0.4 * theirs, 1)]:
             out = folder / f"ours-{minutes}"
             options = ["--crop", crop, "--out", out, "--minutes", str(minutes), "--device", "cpu"]
             training = [sys.executable, "-m", "weed_tools.cli", "train", "detector", arguments.data, *options]
