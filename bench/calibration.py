@@ -13,7 +13,7 @@ from weed_sprayer.rig import Mount
 from weed_tools.calibration.board import COLUMNS, PAPERS
 from weed_tools.calibration.mount import Placement, fit_mount
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "test/support"))
 from calibration_scene import errors, lens_of, render
 
 CASES = [(1920, 1080, "A2"), (1920, 1080, "A3"), (1280, 720, "A2"), (1280, 720, "A3")]

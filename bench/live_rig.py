@@ -15,7 +15,7 @@ import rclpy
 from weed_ros.environment import use_fast_transport
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path += [str(ROOT), str(ROOT / "test")]  # the root too, or the folders of tests would hide the packages
+sys.path += [str(ROOT), str(ROOT / "test/support")]
 from modbus_device import ModbusDevice  # noqa: E402
 from ros_graph import Graph  # noqa: E402
 from spraying_rig import NOZZLES, Drive, write_rig  # noqa: E402

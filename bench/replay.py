@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in (".", "test")]
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in (".", "test/support")]
 
 
 def write(path, seconds, storage, encoding):

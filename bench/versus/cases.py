@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import cv2
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "test"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "test/support"))
 
 FULL_HD = (1920, 1080)
 SIZES = [(640, 480), (1280, 720), FULL_HD, (3840, 2160)]
