@@ -53,12 +53,12 @@ setup(
     entry_points={
         "console_scripts": [
             "weedctl = weed_tools.cli:main",
-            "perception_node = weed_tools.perception:main",
+            "perception_node = weed_bringup.perception:main",
             "detector_node = weed_detector.node:main",
             "classifier_node = weed_classifier.node:main",
             "sprayer_node = weed_sprayer.sprayer_node:main",
             "valves_node = weed_sprayer.valves_node:main",
-            "source_node = weed_tools.source_node:main",
+            "source_node = weed_bringup.source_node:main",
         ]
     },
     zip_safe=False,

@@ -35,7 +35,7 @@ def faults(rig, frame):
     """(name, its timeout, what plants it, whether it restarts a process)."""
     drive, camera, device = rig.drive, rig.drive.cameras[""], rig.device
     starters = {
-        "perception": lambda: rig.graph.start("weed_tools.perception", detector={"device": "cpu"}),
+        "perception": lambda: rig.graph.start("weed_bringup.perception", detector={"device": "cpu"}),
         # Fallow mode sprays the crop row too, so that some coil would always be open but for the fault.
         "sprayer": lambda: rig.start_sprayer(mode="fallow", require_heartbeat=True),
         "valves": rig.start_valves,

@@ -37,14 +37,14 @@ from timing import megabytes_of, processor_seconds_of
 from vision_msgs.msg import Detection2DArray
 from weed_msgs.msg import SprayerStatus
 
+from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters, ros_arguments
+from weed_bringup.supervisor import Supervisor
 from weed_core.images import read_frames
 from weed_core.resources import shipped_config
 from weed_ros.boxes import read_boxes
 from weed_ros.environment import use_fast_transport
 from weed_ros.messages import image_message, to_stamp
 from weed_ros.topics import camera_topic
-from weed_tools.pipeline import Pipeline, private_namespace, resolve_parameters, ros_arguments
-from weed_tools.supervisor import Supervisor
 
 SPEED = 1.0  # m/s
 VIEW_WIDTH = 1.1  # m, as in the example rig

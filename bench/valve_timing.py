@@ -60,7 +60,7 @@ def errors_ms(commands, edges, start, end):
 def detector_running(rig, frame):
     """The perception process on 1080p frames at 30 Hz, on topics of its own, so that the plan stays the same."""
     remaps = {"__ns": f"{rig.graph.namespace}/load"}
-    child = rig.graph.start("weed_tools.perception", remaps=remaps, detector={"device": "cpu"})
+    child = rig.graph.start("weed_bringup.perception", remaps=remaps, detector={"device": "cpu"})
     images = rig.graph.publisher(Image, "load/image_raw", 1)
     results = rig.graph.collect(Detection2DArray, "load/detections", raw=True)
     picture = read_frame(frame, (1920, 1080))

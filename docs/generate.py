@@ -8,6 +8,9 @@ from pathlib import Path
 
 import rclpy
 
+from weed_bringup.parameter_file import NODE_MODULES, settings_of
+from weed_bringup.pipeline import private_namespace
+from weed_bringup.source_node import SourceSettings
 from weed_classifier.node import ClassifierNode
 from weed_detector.node import DetectorNode
 from weed_ros.node import ManagedNode
@@ -15,9 +18,6 @@ from weed_ros.parameters import allowed_values, describe, is_live
 from weed_ros.topics import type_name
 from weed_sprayer.sprayer_node import SprayerNode
 from weed_sprayer.valves_node import ValvesNode
-from weed_tools.parameter_file import NODE_MODULES, settings_of
-from weed_tools.pipeline import private_namespace
-from weed_tools.source_node import SourceSettings
 
 NOTICE = "<!-- Written by `make docs`. Change the nodes or docs/generate.py, not this page. -->\n"
 

@@ -3,8 +3,8 @@
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 
-from weed_tools.launching import launch_actions, parse_flag
-from weed_tools.pipeline import Pipeline, parse_remaps
+from weed_bringup.launching import launch_actions, parse_flag
+from weed_bringup.pipeline import Pipeline, parse_remaps
 
 ARGUMENTS = {
     "params_file": "Parameter file. Default: the shipped config/field.yaml",

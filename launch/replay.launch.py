@@ -6,10 +6,10 @@ import sys
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, GroupAction, OpaqueFunction, Shutdown
 
+from weed_bringup.launching import launch_actions
+from weed_bringup.pipeline import parse_remaps, ros_arguments
 from weed_core.errors import WeedError
 from weed_tools.bags import Bag
-from weed_tools.launching import launch_actions
-from weed_tools.pipeline import parse_remaps, ros_arguments
 from weed_tools.replay.bag_player import LAUNCH_OPTION
 from weed_tools.replay.dry_run import dry_run
 from weed_tools.replay.recording import Recording, named_topics

@@ -12,8 +12,8 @@ from timing import in_turns, megabytes_of, print_ratios
 from versus.cases import ENCODINGS, SIZES
 from versus.stages import print_stages
 from versus.workers import Worker, environment, module
+from weed_bringup.pipeline import private_namespace
 from weed_ros.environment import FAST_PROFILE, profile_variable
-from weed_tools.pipeline import private_namespace
 
 HEADLINE_FRAMES = 45
 OTHER_FRAMES = 10

@@ -215,7 +215,7 @@ def test_ctrl_c_closes_the_coils_without_the_watchdog(spraying):
 def test_a_blind_frozen_or_killed_perception_process_closes_the_coils(graph, shared_data):
     frame = cv2.imread(str(shared_data / "soy/test/20230103-GX010195_00880.jpg"))
     with ModbusDevice("turck") as device, Drive(graph, real_detector=True) as drive:
-        perception = graph.start("weed_tools.perception", detector={"device": "cpu"}).process
+        perception = graph.start("weed_bringup.perception", detector={"device": "cpu"}).process
         graph.start("weed_sprayer.valves_node", **device.settings(nozzle_count=NOZZLES, **PATIENT))
         graph.start("weed_sprayer.sprayer_node", rig=write_rig(graph.folder / "rig.yaml"), mode="fallow", **TIMEOUTS)
         camera, machine = drive.cameras[""], SimpleNamespace(graph=graph, drive=drive, device=device)

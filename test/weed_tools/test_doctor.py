@@ -15,6 +15,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 from weed_msgs.msg import ValveStatus
 
+from weed_bringup.pipeline import Pipeline
 from weed_core.engines.choice import cuda_obstacle
 from weed_ros.messages import to_stamp
 from weed_sprayer.rig import example_rig_path
@@ -22,7 +23,6 @@ from weed_tools.doctor.examination import examine
 from weed_tools.doctor.setup import Setup, check_models
 from weed_tools.doctor.survey import survey
 from weed_tools.doctor.valves import check_valves
-from weed_tools.pipeline import Pipeline
 
 GROUND = painted_ground(160, 96, plants=1)
 K = [150.0, 0.0, 80.0, 0.0, 150.0, 48.0, 0.0, 0.0, 1.0]

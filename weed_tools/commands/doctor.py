@@ -28,8 +28,8 @@ def command(
 
     _show(check_install())
 
+    from weed_bringup.pipeline import Pipeline, parse_remaps
     from weed_tools.doctor.examination import examine
-    from weed_tools.pipeline import Pipeline, parse_remaps
 
     remaps = parse_remaps(remap or [])
     pipeline = Pipeline(params_file, model, device, namespace, image, camera_info, odom, use_sim_time, remaps=remaps)

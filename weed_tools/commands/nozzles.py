@@ -42,11 +42,11 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Prime, flush or fire the nozzles, after a confirmation."""
+    from weed_bringup.parameter_file import read_parameters
     from weed_ros.parameters import validate
     from weed_sprayer.valves.driver import create_driver
     from weed_sprayer.valves.manual import manual_valves
     from weed_sprayer.valves_node import SETTINGS
-    from weed_tools.parameter_file import read_parameters
 
     driver = create_driver(validate(SETTINGS, read_parameters(params_file, namespace)["valves"]))
     if not driver.hardware:

@@ -39,8 +39,8 @@ def command(
     share_tolerance: Annotated[float, typer.Option(help="The share of each kind that may differ by more.")] = 0.05,
 ) -> None:
     """Run the whole pipeline over a bag: every frame, in stamp order, with the same result each time."""
+    from weed_bringup.pipeline import parse_remaps
     from weed_tools.bags import Bag
-    from weed_tools.pipeline import parse_remaps
     from weed_tools.replay.dry_run import dry_run
     from weed_tools.replay.offline import replay
     from weed_tools.replay.recording import Recording, named_topics

@@ -22,8 +22,8 @@ def command(
     autostart: Annotated[bool | None, typer.Option(help="Activate the nodes, or leave that to a manager.")] = None,
 ) -> None:
     """Run the field pipeline until Ctrl-C, as field.launch.py does."""
-    from weed_tools.pipeline import Pipeline, parse_remaps
-    from weed_tools.supervisor import NodeFailedError, Supervisor
+    from weed_bringup.pipeline import Pipeline, parse_remaps
+    from weed_bringup.supervisor import NodeFailedError, Supervisor
 
     pipeline = Pipeline(
         params_file,

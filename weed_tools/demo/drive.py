@@ -15,6 +15,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from weed_msgs.msg import ModelInfo
 
+from weed_bringup.pipeline import Pipeline, ros_arguments
+from weed_bringup.supervisor import Supervisor
 from weed_core.detections import Detections
 from weed_core.errors import WeedError
 from weed_ros.boxes import read_boxes
@@ -22,10 +24,8 @@ from weed_ros.messages import image_message, stamp_from_nanoseconds
 from weed_ros.qos import LATCHED
 from weed_sprayer.rig import Rig
 from weed_tools.demo.strip import FRAME_WIDTH, Strip
-from weed_tools.pipeline import Pipeline, ros_arguments
 from weed_tools.replay.cues import CAMERA_INFO, IMAGE, Cue, at_steady_speed
 from weed_tools.replay.player import Player, player_node
-from weed_tools.supervisor import Supervisor
 
 FRAME_PERIOD = 50_000_000  # ns
 ROUGH_SPEED = 1.5  # m/s

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from weed_bringup.pipeline import Pipeline
 from weed_core.errors import WeedError
 from weed_tools.doctor.finding import Finding, fail, ok
 from weed_tools.doctor.inputs import check_inputs
 from weed_tools.doctor.setup import Setup, check_models, check_transport
 from weed_tools.doctor.survey import survey
 from weed_tools.doctor.valves import check_valves
-from weed_tools.pipeline import Pipeline
 
 
 def examine(pipeline: Pipeline, seconds: float) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from weed_bringup.pipeline import Pipeline, resolve_parameters, ros_arguments
 from weed_classifier import Classifier
 from weed_classifier.node import ClassifierSettings
 from weed_core.engines.choice import choose_device
@@ -22,7 +23,6 @@ from weed_sprayer.rig import Rig, load_rig
 from weed_sprayer.sprayer_node import SprayerNodeSettings, topic_prefixes
 from weed_sprayer.valves_node import ValvesNodeSettings
 from weed_tools.doctor.finding import Finding, fail, ok, warn
-from weed_tools.pipeline import Pipeline, resolve_parameters, ros_arguments
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from weed_bringup.parameter_file import Parameters, settings_of
+from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters
 from weed_core.models import load_manifest
 from weed_ros.parameters import validate
-from weed_tools.parameter_file import Parameters, settings_of
-from weed_tools.pipeline import Pipeline, private_namespace, resolve_parameters
 
 
 def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: str, overrides: Parameters) -> Pipeline:

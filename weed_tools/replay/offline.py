@@ -7,9 +7,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from weed_bringup.parameter_file import Parameters
 from weed_core.detections import WEED
 from weed_core.errors import WeedError
-from weed_tools.parameter_file import Parameters
 from weed_tools.replay.cues import IMAGE
 from weed_tools.replay.dry_run import settings
 from weed_tools.replay.output import Output

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from weed_bringup.parameter_file import read_parameters, settings_of
+from weed_bringup.pipeline import Pipeline, describe, parse_remaps, resolve_parameters
 from weed_core.errors import WeedError
 from weed_core.resources import shipped_config
 from weed_ros.parameters import is_built_in
-from weed_tools.parameter_file import read_parameters, settings_of
-from weed_tools.pipeline import Pipeline, describe, parse_remaps, resolve_parameters
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import yaml
 from camera_frames import painted_ground
 from sensor_msgs.msg import CameraInfo, Image
 
+from weed_bringup.source_node import read_calibration
 from weed_core.errors import WeedError
 from weed_core.pixels import read_picture
-from weed_tools.source_node import read_calibration
 
-SOURCE = "weed_tools.source_node"
+SOURCE = "weed_bringup.source_node"
 FRAMES = [painted_ground(320, 240, seed=seed) for seed in range(3)]
 CALIBRATION = {
     "image_width": 320,

@@ -22,7 +22,7 @@ from weed_ros.boxes import read_boxes
 from weed_ros.messages import to_nanoseconds
 from weed_ros.qos import LATCHED
 
-PERCEPTION = "weed_tools.perception"
+PERCEPTION = "weed_bringup.perception"
 GROUND = painted_ground()
 EAGER = {"threshold": 0.02, "device": "cpu"}  # so that any weights find something on painted ground
 

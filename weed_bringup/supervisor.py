@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
+from weed_bringup.pipeline import RESTART_DELAY, Pipeline, Process, describe
 from weed_core.errors import WeedError
 from weed_ros.environment import START_UP_FAILED
-from weed_tools.pipeline import RESTART_DELAY, Pipeline, Process, describe
 
 GRACE = 5.0  # s for the nodes to stop before they are killed
 

@@ -9,17 +9,17 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from weed_bringup.parameter_file import Parameters, read_parameters, settings_of
 from weed_core.errors import WeedError
 from weed_core.resources import shipped_config
 from weed_ros.environment import SUPERVISOR_VARIABLE
 from weed_ros.parameters import is_built_in, validate
-from weed_tools.parameter_file import Parameters, read_parameters, settings_of
 
 RESTART_DELAY = 1.0  # s
 
 # Executables of the package, and the modules that they run.
 PROGRAMS = {
-    "perception_node": "weed_tools.perception",
+    "perception_node": "weed_bringup.perception",
     "sprayer_node": "weed_sprayer.sprayer_node",
     "valves_node": "weed_sprayer.valves_node",
 }

@@ -10,9 +10,9 @@ from typing import Any
 
 from launch_ros.actions import Node
 
+from weed_bringup.pipeline import RESTART_DELAY, Pipeline, describe
 from weed_core.errors import WeedError
 from weed_ros.environment import START_UP_FAILED
-from weed_tools.pipeline import RESTART_DELAY, Pipeline, describe
 
 
 def launch_actions(pipeline: Pipeline) -> list[Any]:

@@ -1,0 +1,1 @@
+"""What starts and serves a robot: its processes, their parameters and a camera source."""
