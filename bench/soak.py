@@ -1,9 +1,9 @@
 """Runs the real nodes, armed, for a long time: do memory and latency stay flat through camera restarts and bad frames?
 
-    python bench/soak.py ../shared/data/soy/test --minutes 30
-    python bench/soak.py ../shared/data/soy/test --minutes 1 --rate 120 --size 1920 1080
-    python bench/soak.py ../shared/data/soy/test --minutes 1 --plants 200
-    python bench/soak.py ../shared/data/soy/test --minutes 1 --cameras 4
+    python bench/soak.py SOY/test --minutes 30
+    python bench/soak.py SOY/test --minutes 1 --rate 120 --size 1920 1080
+    python bench/soak.py SOY/test --minutes 1 --plants 200
+    python bench/soak.py SOY/test --minutes 1 --cameras 4
 
 The camera is a process of its own. In a run of ten minutes or more it is stopped and started again, in turn reliable
 and best effort, and in turn at the full and at half the size. One frame in a hundred is truncated, in an unknown
