@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_sprayer.rig import Mount
+from weed_sprayer.geometry.rig import Mount
 from weed_tools.calibration.board import COLUMNS, PAPERS
 from weed_tools.calibration.mount import Placement, fit_mount
 

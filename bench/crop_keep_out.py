@@ -17,9 +17,9 @@ from weed_classifier import Classifier
 from weed_classifier.looks import choose_looks
 from weed_core.detections import Detections
 from weed_detector import Detector
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Odometry
-from weed_sprayer.rig import load_rig
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.odometry import Odometry
 from weed_sprayer.settings import Settings
 from weed_sprayer.sprayer import Sprayer
 

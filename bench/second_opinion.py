@@ -12,8 +12,8 @@ from weed_classifier import Classifier
 from weed_core.detections import CROP, WEED
 from weed_core.images import read_image
 from weed_detector import Detector
+from weed_sprayer.mapping.species import SecondOpinion
 from weed_sprayer.settings import Settings
-from weed_sprayer.species import SecondOpinion
 from weed_training.detector.evaluation import Results, detect_all
 from weed_training.labels.reader import read_sound_labels
 

@@ -27,7 +27,7 @@ _BOX_AND_EMPTY_ID = struct.Struct("<5dI4x")
 Hypotheses = Sequence[tuple[str, float]]
 
 
-class Boxes(NamedTuple):
+class BoxesMessage(NamedTuple):
     """A message's content. Each box has the class and score of its best hypothesis."""
 
     nanoseconds: int
@@ -62,7 +62,7 @@ def write_boxes(nanoseconds: int, frame_id: str, xyxy: NDArray, hypotheses: Sequ
     return _LITTLE_ENDIAN_CDR + body
 
 
-def read_boxes(data: bytes) -> Boxes:
+def read_boxes(data: bytes) -> BoxesMessage:
     """Raises WeedError for a message that is broken or holds more than MAX_BOXES."""
     try:
         return _read(bytes(data))
@@ -70,7 +70,7 @@ def read_boxes(data: bytes) -> Boxes:
         raise WeedError("a detections message is cut short or corrupt") from None
 
 
-def _read(data: bytes) -> Boxes:
+def _read(data: bytes) -> BoxesMessage:
     order = "<" if data[1] & 1 else ">"
     body = data[4:]
     number, double, box = (struct.Struct(order + layout).unpack_from for layout in ("I", "d", "5dI"))
@@ -110,7 +110,7 @@ def _read(data: bytes) -> Boxes:
     half = (cos * size + sin * size[:, ::-1]) / 2
     xyxy = np.hstack([table[:, :2] - half, table[:, :2] + half]).astype(np.float32)
     detections = Detections(xyxy, table[:, 5].astype(np.float32), np.array(labels, np.str_))
-    return Boxes(sec * 10**9 + nanosec, frame_id, detections)
+    return BoxesMessage(sec * 10**9 + nanosec, frame_id, detections)
 
 
 def _string(text: str) -> bytes:

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import ValidationError
 
 from weed_core.errors import WeedError
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Odometry
-from weed_sprayer.rig import Floats, Mount
+from weed_sprayer.arrays import Floats
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Mount
+from weed_sprayer.motion.odometry import Odometry
 
 MAX_FRAMES = 10_000
 

@@ -13,21 +13,21 @@ import numpy as np
 
 from weed_core.detections import WEED, Detections
 from weed_core.errors import WeedError
-from weed_sprayer import arming, records
+from weed_sprayer import records
+from weed_sprayer.arrays import Flags, Image
 from weed_sprayer.command import Command
-from weed_sprayer.feed import MAX_BOXES, Feed
-from weed_sprayer.field import Field
-from weed_sprayer.ledger import Ledger
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Odometry, Trail
-from weed_sprayer.planning import Planner
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Mount, Rig
+from weed_sprayer.mapping.field import Field
+from weed_sprayer.motion.odometry import Odometry, PoseHistory
+from weed_sprayer.planning.planner import Planner
+from weed_sprayer.planning.schedule import PulseRequest, Schedule
 from weed_sprayer.records import Events, Plant, Status
-from weed_sprayer.rig import Mount, Rig
-from weed_sprayer.safety import Safety, stamp_fault
-from weed_sprayer.schedule import Schedule, Wish
+from weed_sprayer.safety import arming
+from weed_sprayer.safety.camera_stream import MAX_BOXES, CameraStream
+from weed_sprayer.safety.state import Safety, stamp_fault
 from weed_sprayer.settings import Settings
-from weed_sprayer.tracking import Flags
-from weed_sprayer.view import Image
+from weed_sprayer.spray_log.ledger import Ledger
 
 _SWEEP = 0.15  # m between two looks for plants to forget
 _CLOCK_JITTER = 0.001  # s
@@ -37,12 +37,12 @@ _OFF_THE_EARTH = 1e8  # m, or m/s
 class Sprayer:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self.rig, self.settings = rig, settings
-        self._feeds = {name: Feed(rig, camera) for name, camera in rig.cameras.items()}
+        self._streams = {name: CameraStream(rig, camera) for name, camera in rig.cameras.items()}
         self._safety = Safety(settings, rig.speed, rig.cameras)
         self._field = Field(rig, settings)
         self._planner = Planner(rig, settings.crop_margin)
         self._schedule = Schedule(rig.timing, rig.boom.nozzles)
-        self._trail = Trail()
+        self._history = PoseHistory()
         self._ledger = Ledger(rig)
         self._now = -math.inf
         self._swept_at = 0j
@@ -65,14 +65,14 @@ class Sprayer:
         self._check_set_up()
 
     def set_lens(self, camera: str, lens: Lens) -> None:
-        feed = self._feeds[camera]
-        if lens != feed.lens:
-            self._set_geometry(feed, lens, feed.mount)
+        stream = self._streams[camera]
+        if lens != stream.lens:
+            self._set_geometry(stream, lens, stream.mount)
 
     def set_mount(self, camera: str, mount: Mount) -> None:
-        feed = self._feeds[camera]
-        if mount != feed.mount:
-            self._set_geometry(feed, feed.lens, mount)
+        stream = self._streams[camera]
+        if mount != stream.mount:
+            self._set_geometry(stream, stream.lens, mount)
 
     def set_detector(self, crop: str) -> None:
         """The crop that the detector announces, or "" if it announces none."""
@@ -131,7 +131,7 @@ class Sprayer:
 
     def add_odometry(self, now: float, odometry: Odometry) -> None:
         self._tick(now)
-        last = self._trail.latest
+        last = self._history.latest
         fault = stamp_fault(now, odometry.stamp, self.settings.odometry_timeout)
         if not all(abs(value) < _OFF_THE_EARTH for value in odometry[1:]):
             fault = "its pose or velocity is not a number"
@@ -147,22 +147,22 @@ class Sprayer:
             self._ride_out_jump(last, odometry)
         elif last:
             self._advance(last, odometry)
-        self._trail.add(odometry)
+        self._history.add(odometry)
         self._safety.hear_odometry(odometry.stamp, odometry.vx)
 
     def add_detections(self, now: float, camera: str, stamp: float, detections: Detections) -> None:
         """`labels` are the detector's own class ids. A frame without a crop mask keeps whole crop boxes clear."""
         self._tick(now)
-        feed = self._feeds[camera]
-        if fault := stamp_fault(now, stamp, self.settings.image_timeout) or feed.frame_fault(stamp, detections):
+        stream = self._streams[camera]
+        if fault := stamp_fault(now, stamp, self.settings.image_timeout) or stream.frame_fault(stamp, detections):
             self._safety.reject_image(camera, fault)
             return
         self._safety.hear_image(now, camera)
-        feed.hear(now, stamp)
-        if feed.view and stamp >= feed.valid_from and self._trail.knows(stamp, self.settings.odometry_timeout):
-            pose = self._trail.pose_at(stamp)
-            if feed.shows_more(pose.position, self.settings.confirmations + 1):
-                self._field.see(feed.view, pose, detections)
+        stream.hear(now, stamp)
+        if stream.view and stamp >= stream.valid_from and self._history.knows(stamp, self.settings.odometry_timeout):
+            pose = self._history.pose_at(stamp)
+            if stream.shows_more(pose.position, self.settings.confirmations + 1):
+                self._field.see(stream.view, pose, detections)
         if WEED in detections.labels:
             self._field.opinion.expect(now)
 
@@ -172,10 +172,10 @@ class Sprayer:
         """The classifier's best species for some of one frame's boxes. Pass it after that frame's detections."""
         self._tick(now)
         self._field.opinion.hear(stamp, now)
-        view = self._feeds[camera].view
+        view = self._streams[camera].view
         usable = 0 < len(labels) <= MAX_BOXES and np.isfinite(xyxy).all()
-        if view and usable and self._trail.knows(stamp, self.settings.odometry_timeout):
-            self._field.identify(view, self._trail.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores)
+        if view and usable and self._history.knows(stamp, self.settings.odometry_timeout):
+            self._field.identify(view, self._history.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores)
 
     # Results
 
@@ -184,28 +184,28 @@ class Sprayer:
         self._tick(now)
         allowed, state, reasons = self._permission(now)
         self._ledger.record_state(now, state, reasons)
-        command = self._schedule.revise(now, self._wishes(now, allowed), allowed)
+        command = self._schedule.revise(now, self._requests(now, allowed), allowed)
         self._record_pulses()
         return command
 
     def status(self, now: float) -> Status:
         self._tick(now)
         _, state, reasons = self._permission(now)
-        speed = self._trail.latest.vx if self._trail.latest else 0.0
+        speed = self._history.latest.vx if self._history.latest else 0.0
         notes = [self._field.opinion.note(now)]
         if 0 < (max_speed := self._max_speed()) < min(speed, self.rig.speed.max):
             notes.append("too fast for the cameras' latency and view: weeds may be missed")
         dose = self.rig.boom.dose(speed) if self.rig.speed.min <= speed <= self.rig.speed.max else 0.0
-        latency = max(feed.latency for feed in self._feeds.values())
+        latency = max(stream.latency for stream in self._streams.values())
         armed, totals = self._safety.armed, deepcopy(self._ledger.totals)
         return Status(state, armed, reasons, tuple(filter(None, notes)), speed, max_speed, latency, dose, totals)
 
     def speed_advice(self) -> str:
         """A line for the start-up log; "" until a camera's view is known."""
-        feeds = [feed for feed in self._feeds.values() if feed.view]
-        if not feeds:
+        streams = [stream for stream in self._streams.values() if stream.view]
+        if not streams:
             return ""
-        slowest = min(feeds, key=lambda feed: feed.max_speed(self.settings.confirmations))
+        slowest = min(streams, key=lambda stream: stream.max_speed(self.settings.confirmations))
         boom, speeds = self.rig.boom, self.rig.speed
         return (
             f"At {slowest.latency * 1000:.0f} ms latency and {1 / slowest.period:.0f} Hz, the cameras allow "
@@ -233,16 +233,16 @@ class Sprayer:
 
     def _start_afresh(self, reason: str) -> None:
         self._stop(reason)
-        self._trail = Trail()
+        self._history = PoseHistory()
         self._schedule = Schedule(self.rig.timing, self.rig.boom.nozzles)
         self._safety.forget_times()
         self._field.dosed.end_pass()
-        for feed in self._feeds.values():
-            feed.forget_times()
+        for stream in self._streams.values():
+            stream.forget_times()
 
     def _ride_out_jump(self, last: Odometry, odometry: Odometry) -> None:
         self._stop("the odometry jumped, or its velocity does not match its poses")
-        self._trail = Trail()
+        self._history = PoseHistory()
         # After a silence it may be the vehicle that moved, and then the spray lies where it was recorded.
         if odometry.stamp - last.stamp <= self.settings.odometry_timeout:
             self._field.dosed.carry_over(last.predict(odometry.stamp), odometry.pose)
@@ -264,11 +264,11 @@ class Sprayer:
             self._ledger.record_plants(field.retire_passed(pose))
         field.dosed.move(step, pose.position)
 
-    def _set_geometry(self, feed: Feed, lens: Lens | None, mount: Mount | None) -> None:
-        if feed.view:
-            feed.valid_from = self._now
-        feed.set_geometry(lens, mount)
-        if feed.view and self._field.make_room(feed.view):
+    def _set_geometry(self, stream: CameraStream, lens: Lens | None, mount: Mount | None) -> None:
+        if stream.view:
+            stream.valid_from = self._now
+        stream.set_geometry(lens, mount)
+        if stream.view and self._field.make_room(stream.view):
             self._forget_plants()
         self._check_set_up()
 
@@ -278,55 +278,55 @@ class Sprayer:
 
     def _check_set_up(self) -> None:
         refusals = [arming.crop_refusal(self.settings, self._detector_crop), self._classifier_refusal()]
-        refusals += arming.hardware_refusals(self.rig, self._feeds) if self._hardware else []
+        refusals += arming.hardware_refusals(self.rig, self._streams) if self._hardware else []
         self._safety.set_refusals([refusal for refusal in refusals if refusal])
 
     def _permission(self, now: float) -> tuple[Flags | None, str, tuple[str, ...]]:
         """The nozzles that may open (None if none may), the state, and why any are closed."""
         reasons = self._safety.faults(now)
-        motion = self._trail.latest
+        motion = self._history.latest
         allowed = self._planner.in_speed_range(motion) if motion and not reasons else None
         if allowed is not None and not allowed.all():
             reasons.append("in this turn some nozzles are outside the speed range")
         watched = np.zeros(self.rig.boom.nozzles, bool)
-        for name, feed in self._feeds.items():
-            watched |= feed.nozzles
-            if fault := feed.problem or self._safety.camera_fault(now, name):
+        for name, stream in self._streams.items():
+            watched |= stream.nozzles
+            if fault := stream.problem or self._safety.camera_fault(now, name):
                 reasons.append(f"camera {name}: {fault}")
-                allowed = None if allowed is None else allowed & ~feed.nozzles
-        if not watched.all() and not any(feed.problem for feed in self._feeds.values()):
+                allowed = None if allowed is None else allowed & ~stream.nozzles
+        if not watched.all() and not any(stream.problem for stream in self._streams.values()):
             reasons.append(f"no camera sees the ground ahead of {np.count_nonzero(~watched)} nozzles")
         if allowed is not None and not (allowed := allowed & watched).any():
             allowed = None
         return allowed, self._safety.state(allowed is not None), tuple(reasons)
 
-    def _wishes(self, now: float, allowed: Flags | None) -> list[Wish]:
-        motion, tracks = self._trail.latest, self._field.tracks
+    def _requests(self, now: float, allowed: Flags | None) -> list[PulseRequest]:
+        motion, tracks = self._history.latest, self._field.tracks
         if motion is None or not len(tracks):
             return []
         centres = motion.predict(now).to_vehicle(tracks.position)
         rows = np.flatnonzero(self._planner.due(motion, centres, tracks.half))
         if not len(rows) or not len(rows := self._field.targets(rows)):
             return []
-        wishes: list[Wish] = []
+        requests: list[PulseRequest] = []
         reasons = [records.VALVES_CLOSED] * len(rows)
         if allowed is not None:
             around = self._field.surroundings()
-            wishes, reasons = self._planner.plan(now, motion, around, centres[rows], tracks.half[rows], allowed)
+            requests, reasons = self._planner.plan(now, motion, around, centres[rows], tracks.half[rows], allowed)
         # The reason that counts is the last one before the boom reaches the weed.
         ahead = centres[rows].real > self.rig.boom.x
         tracks.obstacle[rows[ahead]] = np.array(reasons, object)[ahead]
-        return wishes
+        return requests
 
     def _max_speed(self) -> float:
-        limit = min(feed.max_speed(self.settings.confirmations) for feed in self._feeds.values())
+        limit = min(stream.max_speed(self.settings.confirmations) for stream in self._streams.values())
         return 0.0 if math.isinf(limit) else min(limit, self.rig.speed.max)
 
     def _record_pulses(self) -> None:
         if executed := self._schedule.take_executed():
-            self._field.dosed.add(self._ledger.record_spray(executed, self._trail))
+            self._field.dosed.add(self._ledger.record_spray(executed, self._history))
 
     def _forget_plants(self) -> None:
-        self._ledger.record_plants(self._field.forget(self._trail.latest.pose if self._trail.latest else None))
-        for feed in self._feeds.values():
-            feed.look_again()
+        self._ledger.record_plants(self._field.forget(self._history.latest.pose if self._history.latest else None))
+        for stream in self._streams.values():
+            stream.look_again()

@@ -25,18 +25,18 @@ from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
 from weed_ros.qos import LATCHED
 from weed_ros.topics import Cameras
-from weed_sprayer import safety
 from weed_sprayer.command import Command
-from weed_sprayer.odometry import Pose
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.rig import Rig, load_rig
 from weed_sprayer.readings import StaticFrames, read_odometry
 from weed_sprayer.records import Plant
-from weed_sprayer.rig import Rig, load_rig
 from weed_sprayer.ros.announcements import DetectorAnnouncements
 from weed_sprayer.ros.camera_topics import CameraTopics
 from weed_sprayer.ros.job_log import LogSettings, make_recorder
 from weed_sprayer.ros.markers import markers
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
 from weed_sprayer.ros.stop_switch import StopSwitch
+from weed_sprayer.safety import state
 from weed_sprayer.settings import Settings
 from weed_sprayer.sprayer import Sprayer
 
@@ -143,7 +143,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
             values[f"{camera.name}_tracking_ms"] = camera.tracking.median_ms()
             values[f"{camera.name}_rate_hz"] = camera.frames.rate()
             values[f"{camera.name}_latency_ms"] = camera.frames.median_ms()
-        if status.state == safety.LATCHED:
+        if status.state == state.LATCHED:
             return Health(values, [*status.notes, *self._notes], list(status.reasons))
         return Health(values, [*status.reasons, *status.notes, *self._notes])
 

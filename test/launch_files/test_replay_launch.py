@@ -13,7 +13,7 @@ from launch import LaunchDescription  # noqa: E402
 from launch.actions import IncludeLaunchDescription  # noqa: E402
 from launch_ros.actions import PushRosNamespace, SetRemap  # noqa: E402
 
-from weed_tools.reports.job import Job  # noqa: E402
+from weed_tools.reports.job import SprayLog  # noqa: E402
 from weed_tools.reports.job_summary import JobSummary  # noqa: E402
 
 
@@ -43,7 +43,7 @@ def test_a_bag_is_sprayed_by_the_live_nodes_with_recording_valves(graph, tmp_pat
     topics = [name for name, _ in graph.node.get_topic_names_and_types()]
     commands = [name for name in topics if name.endswith("spray_command")]
     assert commands and all(re.fullmatch(r"/replay_\w+/spray_command", name) for name in commands)
-    summary = JobSummary(Job(graph.until(finished_logs)[0]))
+    summary = JobSummary(SprayLog(graph.until(finished_logs)[0]))
     assert summary.sprayed >= 5 and len(summary.job.fixes) >= 5
     assert summary.warnings() == ["This was a dry run: no real valves were switched."]
 
@@ -64,7 +64,7 @@ def test_a_looped_bag_with_a_pause_and_a_bad_frame_is_played_to_its_end_and_dose
     launch = graph.run("ros2", "launch", "weed_detector", "replay.launch.py", *arguments)
     assert launch.wait() == 0
     assert "played 120 frames, of which 119 gave detections" in launch.output
-    plants = Job(next(tmp_path.glob("*.jsonl"))).plants
+    plants = SprayLog(next(tmp_path.glob("*.jsonl"))).plants
     assert set(plants["stretch"][plants["label"] == "weed"]) == {0, 1, 2}
     assert "already dosed" in plants["reason"][plants["stretch"] == 2]
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from weed_sprayer.lens import Lens
+from weed_sprayer.geometry.lens import Lens
 from weed_tools.calibration.board import board_cells
 
 DISTORTION = (-0.22, 0.08, 0.001, -0.0015, 0.0)

@@ -18,7 +18,7 @@ from weed_ros.boxes import write_boxes, write_detections
 from weed_ros.messages import image_message, to_stamp
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
-from weed_sprayer.rig import example_rig_path
+from weed_sprayer.geometry.rig import example_rig_path
 
 WIDTH, HEIGHT = 864, 486
 PIXELS_A_METRE = WIDTH / 1.1  # from 1 m up

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from weed_core.errors import WeedError
 from weed_ros.messages import image_message
-from weed_sprayer.rig import Mount, example_rig_path, load_rig
+from weed_sprayer.geometry.rig import Mount, example_rig_path, load_rig
 from weed_tools.calibration.board import board_cells
 from weed_tools.calibration.mount import Placement, fit_mount
 from weed_tools.calibration.rig_file import update_rig

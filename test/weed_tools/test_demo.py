@@ -8,7 +8,7 @@ from field_drive import alive, children
 from weed_msgs.msg import SprayerStatus, ValveStatus
 
 from weed_core.errors import WeedError
-from weed_sprayer.rig import load_rig
+from weed_sprayer.geometry.rig import load_rig
 from weed_tools.demo.drive import Observed, Route
 from weed_tools.demo.field import GeneratedField
 from weed_tools.demo.pictures import Pictures
@@ -89,7 +89,7 @@ def test_the_score_goes_by_where_the_valves_really_opened():
     weed, soy = next(filter(field.is_clear_of_crop, field.weeds)), field.crop[0]
 
     def score(plant, late=0.0):
-        start = next(route.cues()).time * 1e-9
+        start = next(route.arrivals()).time * 1e-9
         over_it = start + (plant.place.real - route.vehicle_at(start)) / route.speed - rig.timing.open_lead + late
         nozzle = int(np.abs(rig.boom.nozzle_y - plant.place.imag).argmin())
         box = type("Boxes", (), {"labels": np.array(["weed"]), "xyxy": np.array([box_of(weed)])})

@@ -18,7 +18,7 @@ from weed_msgs.msg import ValveStatus
 from weed_bringup.pipeline import Pipeline
 from weed_core.engines.choice import cuda_obstacle
 from weed_ros.messages import to_stamp
-from weed_sprayer.rig import example_rig_path
+from weed_sprayer.geometry.rig import example_rig_path
 from weed_tools.doctor.examination import examine
 from weed_tools.doctor.setup import Setup, check_models
 from weed_tools.doctor.survey import survey

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from weed_core.errors import WeedError
 from weed_core.models import load_manifest
-from weed_sprayer.rig import load_rig
+from weed_sprayer.geometry.rig import load_rig
 from weed_tools.cli import build_app
 from weed_tools.simulator.drive import Simulation
 from weed_tools.simulator.ideal import ideal_controller

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray
 
 from weed_core.errors import WeedError
-from weed_ros.boxes import Boxes, read_boxes
+from weed_ros.boxes import BoxesMessage, read_boxes
 from weed_ros.diagnostics import Meter
 from weed_ros.messages import read_mask, to_nanoseconds
 from weed_ros.node import ManagedNode
@@ -40,7 +40,7 @@ class CameraTopics:
         self._info = b""
         self._info_fault = self._image_fault = ""
         self._masks: dict[int, NDArray[np.uint8]] = {}
-        self._waiting: tuple[float, Boxes] | None = None
+        self._waiting: tuple[float, BoxesMessage] | None = None
 
         def listen(message_type: Any, topic: str, hear: Callable[[Any], None], **options: Any) -> str:
             def guarded(message: Any) -> None:

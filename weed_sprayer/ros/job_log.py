@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from weed_sprayer.rig import Rig
+from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.log_file import check_folder, default_folder, new_log_path
 from weed_sprayer.spray_log.recorder import Recorder

@@ -10,9 +10,9 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from weed_sprayer.odometry import Pose
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.records import Plant
-from weed_sprayer.rig import Rig
 
 SIZE_STEP = 0.01  # m
 COLOURS = {

@@ -7,10 +7,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from weed_sprayer.odometry import Odometry, Trail
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.motion.odometry import Odometry, PoseHistory
 from weed_sprayer.records import Events, Status
-from weed_sprayer.rig import Rig
-from weed_sprayer.safety import PAUSED, SPRAYING
+from weed_sprayer.safety.state import PAUSED, SPRAYING
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import FORMAT, VERSION
 from weed_sprayer.spray_log.log_file import LogFile
@@ -28,7 +28,7 @@ class Recorder:
         self.path = path
         self.file: LogFile | None = None
         self._source, self._rig, self._settings, self._antenna = source, rig, settings, antenna
-        self._trail = Trail()
+        self._history = PoseHistory()
         self._jumped = False
         self._status_at = self._fix_at = -math.inf
         self._area_covered = self._blanket_liquid = 0.0
@@ -42,21 +42,21 @@ class Recorder:
         self._put("settings", now, settings=settings.model_dump(mode="json", include=set(Settings.model_fields)))
 
     def add_odometry(self, odometry: Odometry) -> None:
-        last = self._trail.latest
+        last = self._history.latest
         if not all(abs(value) < 1e12 for value in odometry) or (last and odometry.stamp == last.stamp):
             return
         if last and (odometry.stamp < last.stamp or last.jumps_to(odometry, self._settings.odometry_jump)):
-            self._trail, self._jumped = Trail(), True
-        self._trail.add(odometry)
+            self._history, self._jumped = PoseHistory(), True
+        self._history.add(odometry)
 
     def add_fix(self, fix: Any) -> None:
         """From sensor_msgs/NavSatFix. With it goes where the odometry had the antenna, which ties the two together."""
         stamp = fix.header.stamp.sec + fix.header.stamp.nanosec * 1e-9
         valid = fix.status.status != _NO_FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
         due = not self._jumped and abs(stamp - self._fix_at) >= FIX_PERIOD
-        if valid and due and (fix.latitude or fix.longitude) and self._trail.knows(stamp, _FIX_PATIENCE):
+        if valid and due and (fix.latitude or fix.longitude) and self._history.knows(stamp, _FIX_PATIENCE):
             self._fix_at = stamp
-            place = self._trail.pose_at(stamp).to_world(self._antenna)
+            place = self._history.pose_at(stamp).to_world(self._antenna)
             variance = float(fix.position_covariance[0] + fix.position_covariance[4]) / 2
             known = fix.position_covariance_type != _UNKNOWN_COVARIANCE and 0 < variance < math.inf
             sigma = round(math.sqrt(variance), 4) if known else None
@@ -112,7 +112,7 @@ class Recorder:
 
     def _put_status(self, now: float, status: Status, hardware: bool) -> None:
         self._status_at, totals = now, status.totals
-        pose = self._trail.latest.pose if self._trail.latest else None
+        pose = self._history.latest.pose if self._history.latest else None
         self._put(
             "status",
             now,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.errors import WeedError
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 
 COLUMNS, ROWS = 13, 9
 CELLS = 8  # along a square: a marker's 4 bits, its border and its white surround

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.errors import WeedError
-from weed_sprayer.rig import Rig
+from weed_sprayer.geometry.rig import Rig
 
 MIN_SPEED_SPREAD = 0.5  # m/s; closer speeds cannot tell a delay from a misplaced boom
 MAX_OFFSET = 0.5  # m

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from weed_sprayer.description import Description, read_description
-from weed_sprayer.lens import Lens
+from weed_sprayer.geometry.lens import Lens
 
 
 class Matrix(Description):

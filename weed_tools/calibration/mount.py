@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.errors import WeedError
-from weed_sprayer.lens import Lens
-from weed_sprayer.rig import Floats, Mount
+from weed_sprayer.arrays import Floats
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Mount
 from weed_tools.calibration.board import find_corners
 
 MAX_MISFIT = 0.001  # m on the board; a flat board seen through the right lens fits several times better

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from weed_core.errors import WeedError
 from weed_sprayer.description import describe
-from weed_sprayer.rig import Rig, example_rig_path, load_rig
+from weed_sprayer.geometry.rig import Rig, example_rig_path, load_rig
 
 Changes = Mapping[tuple[str, ...], float]
 

@@ -15,7 +15,7 @@ from weed_core.images import Bgr
 from weed_core.pixels import read_picture
 from weed_ros.environment import use_fast_transport
 from weed_ros.listener import Listener
-from weed_sprayer.lens import Lens
+from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.readings import read_lens
 
 PATIENCE = 15.0  # s

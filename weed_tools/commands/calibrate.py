@@ -9,7 +9,7 @@ import typer
 from weed_core.errors import WeedError
 
 if TYPE_CHECKING:
-    from weed_sprayer.rig import Rig
+    from weed_sprayer.geometry.rig import Rig
     from weed_tools.calibration.rig_file import Changes
 
 app = typer.Typer(no_args_is_help=True, help="Measure a camera's mount and the valves' delay for the rig file.")

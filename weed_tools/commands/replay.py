@@ -77,12 +77,12 @@ def command(
 
 def _report(folder: Path, with_page: bool) -> list[str]:
     from weed_tools.replay.offline import LOG_NAME
-    from weed_tools.reports.job import Job
+    from weed_tools.reports.job import SprayLog
     from weed_tools.reports.job_summary import JobSummary
 
     if not (folder / LOG_NAME).exists():
         return []
-    summary = JobSummary(Job(folder / LOG_NAME))
+    summary = JobSummary(SprayLog(folder / LOG_NAME))
     if with_page:
         from weed_tools.reports.job_page import write_job_page
 

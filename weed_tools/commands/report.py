@@ -16,13 +16,13 @@ def command(
 ) -> None:
     """Turn a spray log into an offline HTML page, CSV files and, where it has satellite fixes, GeoJSON."""
     from weed_sprayer.spray_log.log_file import default_folder
-    from weed_tools.reports.job import Job
+    from weed_tools.reports.job import SprayLog
     from weed_tools.reports.job_export import export
     from weed_tools.reports.job_page import write_job_page
     from weed_tools.reports.job_summary import JobSummary
 
     path = _newest_log(log or default_folder())
-    summary = JobSummary(Job(path))
+    summary = JobSummary(SprayLog(path))
     folder = out or Path(f"{path.stem}_report")
     write_job_page(folder / "report.html", summary)
     files, remark = export(summary.job, folder)

@@ -22,10 +22,10 @@ from weed_core.errors import WeedError
 from weed_ros.boxes import read_boxes
 from weed_ros.messages import image_message, stamp_from_nanoseconds
 from weed_ros.qos import LATCHED
-from weed_sprayer.rig import Rig
+from weed_sprayer.geometry.rig import Rig
 from weed_tools.demo.strip import FRAME_WIDTH, Strip
-from weed_tools.replay.cues import CAMERA_INFO, IMAGE, Cue, at_steady_speed
 from weed_tools.replay.player import Player, player_node
+from weed_tools.replay.timeline import CAMERA_INFO, IMAGE, Arrival, at_steady_speed
 
 FRAME_PERIOD = 50_000_000  # ns
 ROUGH_SPEED = 1.5  # m/s
@@ -65,17 +65,17 @@ class Route:
     def frame_at(self, nanoseconds: int) -> int:
         return round((nanoseconds - self._start) / FRAME_PERIOD)
 
-    def cues(self) -> Iterator[Cue]:
-        return at_steady_speed(self._camera_cues(), self.speed, self.camera_at(self.frames[0]) - self.lead)
+    def arrivals(self) -> Iterator[Arrival]:
+        return at_steady_speed(self._camera_arrivals(), self.speed, self.camera_at(self.frames[0]) - self.lead)
 
-    def _camera_cues(self) -> Iterator[Cue]:
+    def _camera_arrivals(self) -> Iterator[Arrival]:
         for frame in self.frames:
             now = self._start + frame * FRAME_PERIOD
             header = Header(stamp=stamp_from_nanoseconds(now), frame_id="camera")
-            yield Cue(
+            yield Arrival(
                 now, CAMERA_INFO, "", CameraInfo(header=header, width=FRAME_WIDTH, height=self.strip.frame_height)
             )
-            yield Cue(now, IMAGE, "", image_message(self.strip.view(self.camera_at(frame)), header))
+            yield Arrival(now, IMAGE, "", image_message(self.strip.view(self.camera_at(frame)), header))
 
 
 @dataclass
@@ -130,5 +130,5 @@ def drive(pipeline: Pipeline, route: Route, node_log: Path, on_frame: Callable[[
             )
             node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
             node.create_subscription(ModelInfo, "detector_info", on_model, LATCHED)
-            player.play(route.cues())
+            player.play(route.arrivals())
     return observed

@@ -13,7 +13,7 @@ from rich.progress import Progress
 from weed_core.detections import WEED
 from weed_core.drawing import draw_detections
 from weed_core.errors import WeedError
-from weed_sprayer.rig import load_rig
+from weed_sprayer.geometry.rig import load_rig
 from weed_tools.demo.drive import Observed, Route, drive
 from weed_tools.demo.field import GeneratedField
 from weed_tools.demo.pictures import Pictures
@@ -57,13 +57,13 @@ def _describe(ground: Pictures | GeneratedField, source: Path | None) -> str:
 def _report(
     out: Path, ground: Pictures | GeneratedField, what: str, route: Route, observed: Observed, score: Score | None
 ) -> None:
-    from weed_tools.reports.job import Job
+    from weed_tools.reports.job import SprayLog
     from weed_tools.reports.job_map import Backdrop
     from weed_tools.reports.job_page import job_values
     from weed_tools.reports.job_summary import JobSummary
     from weed_tools.reports.page import write_page
 
-    summary = JobSummary(Job(out / "spray_log.jsonl"))
+    summary = JobSummary(SprayLog(out / "spray_log.jsonl"))
     pace = len(route.frames) * route.period / max(float(np.ptp(observed.arrivals or [0])), 1e-3)
     run = [
         f"Model     {observed.model}",

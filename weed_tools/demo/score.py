@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from weed_core.detections import WEED
-from weed_sprayer.rig import Rig
+from weed_sprayer.geometry.rig import Rig
 from weed_tools.demo.drive import Observed, Route
 from weed_tools.demo.field import GeneratedField, TruePlant
 from weed_tools.reports.page import percent

@@ -13,9 +13,9 @@ from sensor_msgs.msg import CompressedImage, Image
 from weed_core.errors import WeedError
 from weed_ros.process import give_up
 from weed_tools.bags import Bag, messages
-from weed_tools.replay.cues import IMAGE
 from weed_tools.replay.player import Player, player_node
 from weed_tools.replay.recording import Recording
+from weed_tools.replay.timeline import IMAGE
 
 LAUNCH_OPTION = "{}:="
 
@@ -28,7 +28,7 @@ def play(job: dict[str, Any]) -> None:
             node, {camera: Image if kind == messages.IMAGE else CompressedImage for camera, kind in types.items()}
         )
         print(f"playing {bag.path} in the namespace {node.get_namespace()}", flush=True)
-        player.play(recording.cues(job["image_delay"]))
+        player.play(recording.arrivals(job["image_delay"]))
         for note in (*bag.damage(), *recording.notes):
             print(f"note: {note}")
         sprayed = player.status.weeds_sprayed if player.status else 0

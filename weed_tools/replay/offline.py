@@ -10,13 +10,13 @@ from pathlib import Path
 from weed_bringup.parameter_file import Parameters
 from weed_core.detections import WEED
 from weed_core.errors import WeedError
-from weed_tools.replay.cues import IMAGE
 from weed_tools.replay.dry_run import settings
 from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
 from weed_tools.replay.recording import Recording
 from weed_tools.replay.result import FILE_NAME, ResultWriter
 from weed_tools.replay.spraying import Spraying
+from weed_tools.replay.timeline import IMAGE
 
 LOG_NAME = "spray_log.jsonl"
 MAX_KINDS = 10  # of bad frames and messages that are told apart
@@ -55,12 +55,12 @@ def replay(
             from weed_tools.replay.result_bag import ResultBag
 
             outputs.append(stack.enter_context(ResultBag(bag)))
-        for cue in perceiver.watch(recording.cues(perceiver.offset + round(latency * 1e9))):
+        for arrival in perceiver.watch(recording.arrivals(perceiver.offset + round(latency * 1e9))):
             if spraying:
-                spraying.hear(cue)
-            if cue.topic == IMAGE:
+                spraying.hear(arrival)
+            if arrival.topic == IMAGE:
                 for output in outputs:
-                    output.add_frame(cue.time * 1e-9, cue.message)
+                    output.add_frame(arrival.time * 1e-9, arrival.message)
         if spraying:
             spraying.finish()
         result.finish()

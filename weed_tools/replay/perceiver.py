@@ -22,7 +22,7 @@ from weed_core.pixels import Picture, read_picture
 from weed_detector import Detector
 from weed_ros.boxes import MAX_BOXES
 from weed_tools.bags.messages import decode
-from weed_tools.replay.cues import IMAGE, Cue
+from weed_tools.replay.timeline import IMAGE, Arrival
 
 FRAMES_AHEAD = 2
 
@@ -55,37 +55,37 @@ class Perceiver:
         self._watches: dict[str, FrameWatch] = {}
         self._numbers = Counter[str]()
 
-    def watch(self, cues: Iterable[Cue]) -> Iterator[Cue]:
-        """The same cues, with a Sighting in place of each image. The next frames are decoded meanwhile."""
-        waiting: deque[tuple[Cue, Future | None]] = deque()
+    def watch(self, arrivals: Iterable[Arrival]) -> Iterator[Arrival]:
+        """The same arrivals, with a Sighting in place of each image. The next frames are decoded meanwhile."""
+        waiting: deque[tuple[Arrival, Future | None]] = deque()
         frames = 0
         with ThreadPoolExecutor(1) as decoder:
-            for cue in cues:
-                waiting.append((cue, decoder.submit(self._decode, cue) if cue.topic == IMAGE else None))
-                frames += cue.topic == IMAGE
+            for arrival in arrivals:
+                waiting.append((arrival, decoder.submit(self._decode, arrival) if arrival.topic == IMAGE else None))
+                frames += arrival.topic == IMAGE
                 while frames > FRAMES_AHEAD or len(waiting) > 1000:
                     frames -= waiting[0][1] is not None
                     yield self._finish(*waiting.popleft())
             yield from (self._finish(*entry) for entry in waiting)
 
-    def _decode(self, cue: Cue) -> tuple[str, Picture, Bgr]:
-        picture = read_picture(image := decode(cue.message))
+    def _decode(self, arrival: Arrival) -> tuple[str, Picture, Bgr]:
+        picture = read_picture(image := decode(arrival.message))
         if self.classifier and self._looks:
             _ = picture.bgr
         return image.header.frame_id, picture, picture.resized(*self.detector.input_size(picture.width, picture.height))
 
-    def _finish(self, cue: Cue, decoding: Future | None) -> Cue:
+    def _finish(self, arrival: Arrival, decoding: Future | None) -> Arrival:
         if decoding is None:
-            return cue
-        camera, number = cue.camera, self._numbers[cue.camera]
+            return arrival
+        camera, number = arrival.camera, self._numbers[arrival.camera]
         self._numbers[camera] += 1
-        stamp = max(cue.message.stamp + self.offset, 0) if cue.message.stamp > 0 else 0
+        stamp = max(arrival.message.stamp + self.offset, 0) if arrival.message.stamp > 0 else 0
         try:
             frame_id, picture, small = decoding.result()
         except WeedError as error:
-            return cue._replace(message=Sighting(camera, number, stamp, "", str(error)))
-        fault = self._watches.setdefault(camera, FrameWatch()).fault(small, stamp * 1e-9, cue.time * 1e-9)
+            return arrival._replace(message=Sighting(camera, number, stamp, "", str(error)))
+        fault = self._watches.setdefault(camera, FrameWatch()).fault(small, stamp * 1e-9, arrival.time * 1e-9)
         found = self.detector(small).scaled(*np.divide((picture.width, picture.height), small.shape[1::-1]))[:MAX_BOXES]
         boxes = found.xyxy[choose_looks(found, self._looks)]
         species = self.classifier(picture.bgr, boxes) if self.classifier and self._looks else None
-        return cue._replace(message=Sighting(camera, number, stamp, frame_id, fault, found, boxes, species))
+        return arrival._replace(message=Sighting(camera, number, stamp, frame_id, fault, found, boxes, species))

@@ -1,4 +1,4 @@
-"""Plays cues to the live nodes of a private pipeline, and gives them their clock.
+"""Plays arrivals to the live nodes of a private pipeline, and gives them their clock.
 
 The clock runs in real time where the nodes keep up and slows where they do not, so no frame is skipped and no
 timeout falls, however busy the machine.
@@ -30,7 +30,7 @@ from weed_ros.messages import stamp_from_nanoseconds, to_nanoseconds
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
 from weed_tools.bags.bag import Message
-from weed_tools.replay.cues import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Cue
+from weed_tools.replay.timeline import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Arrival
 
 MS = 10**6  # ns
 TICK = 0.005  # s of real time between two readings of the clock
@@ -68,7 +68,7 @@ class Player:
         self._executor.add_node(node)
         self._now = self._sprayer_time = self._valves_time = 0
         self._ticked_at, self._held = time.monotonic(), False
-        self._unanswered: dict[str, tuple[int, float]] = {}  # by camera: its cue's time, and the real one
+        self._unanswered: dict[str, tuple[int, float]] = {}  # by camera: its arrival's time, and the real one
         self._unreadable: set[str] = set()
         self._announced = False
         self._arming: Any = None
@@ -87,26 +87,26 @@ class Player:
         node.create_subscription(ModelInfo, "detector_info", lambda _: setattr(self, "_announced", True), LATCHED)
         self._arm = node.create_client(SetBool, "arm")
 
-    def play(self, cues: Iterable[Cue]) -> None:
-        for cue in cues:
-            self._play(cue)
+    def play(self, arrivals: Iterable[Arrival]) -> None:
+        for arrival in arrivals:
+            self._play(arrival)
         self._wait(lambda: not self._unanswered, "the detector")
         self._ask_to_arm(False)
         end = self._now + 2 * VALVES_LEAD
         self._wait(lambda: self._valves_time >= end or not self.frames, "the valves")
 
-    def _play(self, cue: Cue) -> None:
+    def _play(self, arrival: Arrival) -> None:
         if not self._now:
-            self._start(cue.time)
-        elif abs(cue.time - self._now) > LONGEST_PAUSE // 2:
-            self._leap(cue.time)
-        self._wait(lambda: self._sprayer_time >= cue.time - SPRAYER_LAG, "the sprayer and the valves")
-        if cue.topic == IMAGE:
-            self._wait(lambda: cue.camera not in self._unanswered, "the detector")
-            self._unanswered[cue.camera] = cue.time, time.monotonic()
+            self._start(arrival.time)
+        elif abs(arrival.time - self._now) > LONGEST_PAUSE // 2:
+            self._leap(arrival.time)
+        self._wait(lambda: self._sprayer_time >= arrival.time - SPRAYER_LAG, "the sprayer and the valves")
+        if arrival.topic == IMAGE:
+            self._wait(lambda: arrival.camera not in self._unanswered, "the detector")
+            self._unanswered[arrival.camera] = arrival.time, time.monotonic()
             self.frames += 1
-        message = cue.message.data if isinstance(cue.message, Message) else cue.message
-        self._publishers[cue.camera, cue.topic].publish(message)
+        message = arrival.message.data if isinstance(arrival.message, Message) else arrival.message
+        self._publishers[arrival.camera, arrival.topic].publish(message)
         if not self.status.armed and (self._arming is None or self._arming.done()):
             self._arming = self._arm.call_async(SetBool.Request(data=True))
 
@@ -127,7 +127,7 @@ class Player:
         node.create_subscription(String, camera_topic(camera, "image_fault"), on_fault, LATCHED)
 
     def _start(self, first: int) -> None:
-        """Until every node is up and the sprayer is armed, the clock stands at the first cue."""
+        """Until every node is up and the sprayer is armed, the clock stands at the first arrival."""
         self._now, self.rate = max(first, 1), 0.0
         heard = [publisher for (_, topic), publisher in self._publishers.items() if topic in (IMAGE, CAMERA_INFO, ODOM)]
         self._wait(

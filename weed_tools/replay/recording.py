@@ -16,7 +16,7 @@ from weed_tools.bags.bag import Bag, Message
 from weed_tools.bags.order import in_stamp_order
 from weed_tools.bags.storage import Topic
 from weed_tools.bags.topics import find_image_topic, find_topic, namespace_of
-from weed_tools.replay.cues import CAMERA_INFO, FIX, IMAGE, ODOM, TF_STATIC, Cue, at_steady_speed
+from weed_tools.replay.timeline import CAMERA_INFO, FIX, IMAGE, ODOM, TF_STATIC, Arrival, at_steady_speed
 
 MAX_SPEED = 10.0  # m/s
 CLOCKS_APART = 1.0  # s
@@ -59,12 +59,12 @@ class Recording:
         if not self.moves:
             self.notes.append(f"no odometry in the bag, so this stops at detections; give {self._flag('speed')} in m/s")
 
-    def cues(self, image_delay: int = 0) -> Iterator[Cue]:
+    def arrivals(self, image_delay: int = 0) -> Iterator[Arrival]:
         """Each image comes `image_delay` nanoseconds after its stamp, and just after its camera's latest info."""
-        cues = self._recorded_cues(image_delay)
-        return cues if self.speed is None else at_steady_speed(cues, self.speed)
+        arrivals = self._recorded_arrivals(image_delay)
+        return arrivals if self.speed is None else at_steady_speed(arrivals, self.speed)
 
-    def _recorded_cues(self, image_delay: int) -> Iterator[Cue]:
+    def _recorded_arrivals(self, image_delay: int) -> Iterator[Arrival]:
         infos = {camera: self._first_info(camera) for camera in self.cameras}
         transforms = self._static_transforms()
         roles = {topic: role for role, topic in self.sources.items()}
@@ -80,10 +80,10 @@ class Recording:
             if time is None:
                 continue
             if transforms:
-                yield Cue(time, TF_STATIC, "", transforms.pop())
+                yield Arrival(time, TF_STATIC, "", transforms.pop())
             if name == IMAGE and infos[camera]:
-                yield Cue(time, CAMERA_INFO, camera, infos[camera])
-            yield Cue(time, name, camera, placed.message)
+                yield Arrival(time, CAMERA_INFO, camera, infos[camera])
+            yield Arrival(time, name, camera, placed.message)
 
     def _find(self, camera: str, name: str, kind: str, beside: str = "") -> None:
         named = self._named.get(camera_topic(camera, name), "")

@@ -9,16 +9,16 @@ from typing import Any
 
 from weed_core.errors import WeedError
 from weed_ros.topics import camera_topic
+from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.readings import StaticFrames, read_lens, read_odometry
-from weed_sprayer.rig import load_rig
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_sprayer.sprayer import Sprayer
 from weed_sprayer.sprayer_node import PLAN_PERIOD, topic_prefixes
 from weed_tools.bags.bag import Message
 from weed_tools.bags.messages import decode
-from weed_tools.replay.cues import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Cue
 from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
+from weed_tools.replay.timeline import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Arrival
 
 _STEP = round(PLAN_PERIOD * 1e9)
 _PLANS_A_STATUS = 5
@@ -41,14 +41,14 @@ class Spraying:
         self._now = self._planned_at = self._plans = 0
         self._armed = False
 
-    def hear(self, cue: Cue) -> None:
-        self._run_until(cue.time)
+    def hear(self, arrival: Arrival) -> None:
+        self._run_until(arrival.time)
         try:
-            self._hear(cue, cue.time * 1e-9)
+            self._hear(arrival, arrival.time * 1e-9)
         except WeedError as error:
             self.problems[str(error)] += 1
-            if cue.topic == CAMERA_INFO:
-                self._infos.pop(cue.camera, None)
+            if arrival.topic == CAMERA_INFO:
+                self._infos.pop(arrival.camera, None)
 
     def finish(self) -> None:
         now = self._now * 1e-9
@@ -93,20 +93,20 @@ class Spraying:
         for output in self._outputs:
             output.add_plan(command, self.rig.boom.nozzles, self._odometry_frame, events)
 
-    def _hear(self, cue: Cue, now: float) -> None:
-        if cue.topic == IMAGE:
-            self._see(cue.message, now)
-        elif cue.topic == CAMERA_INFO:
-            self._calibrate(cue.camera, cue.message)
-        elif cue.topic == ODOM:
-            message = _fields(cue.message)
+    def _hear(self, arrival: Arrival, now: float) -> None:
+        if arrival.topic == IMAGE:
+            self._see(arrival.message, now)
+        elif arrival.topic == CAMERA_INFO:
+            self._calibrate(arrival.camera, arrival.message)
+        elif arrival.topic == ODOM:
+            message = _fields(arrival.message)
             self._odometry_frame, self._vehicle_frame = message.header.frame_id, message.child_frame_id
             self._sprayer.add_odometry(now, odometry := read_odometry(message))
             self._log.add_odometry(odometry)
-        elif cue.topic == FIX:
-            self._log.add_fix(_fields(cue.message))
-        elif cue.topic == TF_STATIC:
-            self._transforms.add(_fields(cue.message))
+        elif arrival.topic == FIX:
+            self._log.add_fix(_fields(arrival.message))
+        elif arrival.topic == TF_STATIC:
+            self._transforms.add(_fields(arrival.message))
 
     def _calibrate(self, camera: str, message: Any) -> None:
         content = message.data[12:] if isinstance(message, Message) else message  # all but the stamp

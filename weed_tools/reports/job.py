@@ -57,7 +57,7 @@ class Spell(NamedTuple):
     reasons: tuple[str, ...]
 
 
-class Job:
+class SprayLog:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self.plants = Table("time id x y radius score species_score", texts="label species state reason")

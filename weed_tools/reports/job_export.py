@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from weed_tools.reports.georeference import Georeference
-from weed_tools.reports.job import Job, Table
+from weed_tools.reports.job import SprayLog, Table
 
 _WHOLE_NUMBERS = ("id", "nozzle")
 _DIGITS = 8  # of a degree: about a millimetre
 _BLOCK = 10_000  # rows
 
 
-def export(job: Job, folder: Path) -> tuple[list[Path], str]:
+def export(job: SprayLog, folder: Path) -> tuple[list[Path], str]:
     """The files written, and why any place is missing from the GeoJSON."""
     earth = Georeference(job.fixes)
     plants = {"": earth.locate(job.plants)}
@@ -55,7 +55,7 @@ def _write_csv(path: Path, table: Table, degrees: dict[str, Any]) -> None:
         writer.writerows(map(as_text, row) for row in _rows(table, degrees))
 
 
-def _features(job: Job, plants: dict[str, Any], pulses: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _features(job: SprayLog, plants: dict[str, Any], pulses: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for kind, table, degrees in (("plant", job.plants, plants), ("pulse", job.pulses, pulses)):
         for row in _rows(table, degrees):
             place = row[len(table.columns) :]

@@ -9,7 +9,7 @@ import numpy as np
 
 from weed_core.detections import WEED
 from weed_sprayer.records import UNCONFIRMED
-from weed_tools.reports.job import Job
+from weed_tools.reports.job import SprayLog
 from weed_tools.reports.page import percent
 
 _YEAR_2000 = 946_684_800
@@ -18,7 +18,7 @@ _YEAR_2000 = 946_684_800
 class JobSummary:
     """A weed that was seen too seldom to be confirmed is listed among those left, but not counted as found."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: SprayLog) -> None:
         self.job, plants = job, job.plants
         self.is_sprayed = (plants["state"] == "sprayed") & (plants["label"] == WEED)
         self.is_left = (plants["state"] == "left") & (plants["reason"] != UNCONFIRMED)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 from weed_tools.simulator.spray import Spray, merge, merge_by_nozzle
 from weed_tools.simulator.world import Plants, World
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from weed_core.errors import WeedError
 from weed_sprayer.description import Description, describe, read_description
-from weed_sprayer.rig import Ridges, Rig
+from weed_sprayer.geometry.rig import Ridges, Rig
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[float, Field(ge=0.005, le=1)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 from weed_tools.simulator.drive import Outcome
 from weed_tools.simulator.ideal import Ideal, ideal_controller
 from weed_tools.simulator.spray import Region, Spray

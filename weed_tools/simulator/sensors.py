@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.detections import CROP, WEED, Detections
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Odometry
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.motion.odometry import Odometry
 from weed_tools.simulator.world import START_TIME, World
 
 _FOCAL = 1000.0  # pixels

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 from weed_tools.simulator.world import Plants, World
 
 _LINE_SPACING = 0.002  # m between the lines along which areas are summed

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 from weed_tools.simulator.scenario import Scenario
 
 START_TIME = 1000.0

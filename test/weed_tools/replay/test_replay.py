@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 
 from weed_core.detections import overlaps
 from weed_core.errors import WeedError
-from weed_sprayer.rig import example_rig_path
+from weed_sprayer.geometry.rig import example_rig_path
 from weed_tools.cli import build_app
-from weed_tools.reports.job import Job
+from weed_tools.reports.job import SprayLog
 
 STORED_RESULT = Path(__file__).with_name("stored_result.jsonl")
 REGENERATE = "If the change is meant: STORE_REPLAY=1 .venv/bin/pytest test/weed_tools/replay -k stored_result"
@@ -55,7 +55,7 @@ def test_a_generated_bag_gives_the_stored_result(first_run):
     assert result.exit_code == 0, f"{result.output}\n{REGENERATE}"
     assert [frame["frame"] for frame in records(out, "frame")] == list(range(60))
     assert sum(weed["state"] == "sprayed" for weed in records(out, "weed")) >= 5
-    job = Job(out / "spray_log.jsonl")
+    job = SprayLog(out / "spray_log.jsonl")
     assert job.finished and len(job.fixes) == 15 and all(spell.state != "latched" for spell in job.spells)
     assert "This is a replay" in (out / "report.html").read_text()
 
@@ -115,7 +115,7 @@ def test_two_cameras_are_found_by_name_and_mounted_from_tf_static_through_a_loop
 
     options = ["--rig", tmp_path / "rig.yaml", "--params-file", tmp_path / "field.yaml", "--out", tmp_path]
     assert "1 of 121 frames: a message on /robot/left" in replay(write_bag(tmp_path / "bag", rows), *options).output
-    job = Job(tmp_path / "spray_log.jsonl")
+    job = SprayLog(tmp_path / "spray_log.jsonl")
     assert any("ran backwards" in reason for spell in job.spells for reason in spell.reasons)
     assert set(job.plants["stretch"][job.plants["label"] == "weed"]) == {0, 1} and len(job.pulses)
 

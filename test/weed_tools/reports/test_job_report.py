@@ -15,13 +15,13 @@ from typer.testing import CliRunner
 
 from weed_core.errors import WeedError
 from weed_ros.messages import to_stamp
-from weed_sprayer.odometry import Odometry
+from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.odometry import Odometry
 from weed_sprayer.records import Events, Plant, Pulse, StateChange, Status, Totals
-from weed_sprayer.rig import load_rig
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_tools.cli import build_app
-from weed_tools.reports.job import Job
+from weed_tools.reports.job import SprayLog
 from weed_tools.reports.job_export import export
 from weed_tools.reports.job_summary import JobSummary
 
@@ -89,7 +89,7 @@ class Page(HTMLParser):
 
 
 def test_a_version_1_log_gives_its_figures(tmp_path):
-    summary = JobSummary(Job(VERSION_1_LOG))
+    summary = JobSummary(SprayLog(VERSION_1_LOG))
     assert summary.by_species() == [("grassy_weed", 2, 1, 1), ("not classified", 1, 1, 0)]
     assert summary.left_by_reason == [("near crop", 1), ("unconfirmed", 1)]
     assert summary.faults() == [("inhibited", 2, 3.0), ("odometry is stale", 1, 1.0)]
@@ -104,7 +104,7 @@ def test_a_log_cut_at_any_byte_keeps_every_whole_line(tmp_path):
     whole, log = VERSION_1_LOG.read_bytes(), tmp_path / "cut.jsonl"
     for end in range(whole.index(b"\n") + 1, len(whole) - 2, 7):
         log.write_bytes(whole[:end] + bytes(end % 2 * 100))
-        summary = JobSummary(Job(log))
+        summary = JobSummary(SprayLog(log))
         assert len(summary.job.pulses) >= whole[: whole.rfind(b"\n", 0, end) + 1].count(b'"pulse"')
         assert any("has no end" in warning for warning in summary.warnings())
     log.write_bytes(whole.splitlines()[0])
@@ -115,7 +115,7 @@ def test_damaged_lines_are_counted_and_later_additions_passed_over(tmp_path):
     first, *rest = VERSION_1_LOG.read_text().splitlines()
     bad = ["{", "[]", '{"type":"plant"}', rest[-2].replace('"speed":1.0', '"speed":NaN'), "[" * 100_000]
     (tmp_path / "log").write_text("\r\n".join(["\ufeff" + first, *bad, '{"type":"wind"}', "", *rest]), "utf-8")
-    job = Job(tmp_path / "log")
+    job = SprayLog(tmp_path / "log")
     assert (job.damaged_lines, len(job.plants), job.finished) == (5, 5, True)
 
 
@@ -126,7 +126,7 @@ def test_damaged_lines_are_counted_and_later_additions_passed_over(tmp_path):
 def test_another_file_or_a_later_version_is_refused_by_name(tmp_path, first_line, cause):
     (tmp_path / "log").write_text(first_line)
     with pytest.raises(WeedError, match=cause):
-        Job(tmp_path / "log")
+        SprayLog(tmp_path / "log")
 
 
 @pytest.fixture(scope="module")
@@ -171,7 +171,7 @@ def test_a_browser_shows_markup_as_text(hostile_report, tmp_path):
 )
 def test_geojson_puts_weeds_where_they_are_on_the_earth(tmp_path, drive, within):
     truth = write_log(tmp_path / "log", **drive)
-    export(Job(tmp_path / "log"), tmp_path)
+    export(SprayLog(tmp_path / "log"), tmp_path)
     features = json.loads((tmp_path / "job.geojson").read_text())["features"]
     assert [feature["geometry"]["type"] for feature in features] == ["Point"] * 60 + ["LineString"] * 60
     east, north = (np.array([feature["geometry"]["coordinates"] for feature in features[:60]]) - truth).T

@@ -9,12 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.detections import overlaps
-from weed_sprayer.odometry import Points, Pose
-from weed_sprayer.rig import Floats
-from weed_sprayer.view import Boxes
-
-Indices = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+from weed_sprayer.arrays import Flags, Floats, Indices, Points
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.view import Footprints
 
 WEED, CROP, OTHER = range(3)  # kinds of plant, and the columns of the evidence
 MAX_PLANTS = 5000
@@ -97,7 +94,7 @@ def one_box_a_plant(xyxy: NDArray[np.float32], kinds: Indices, scores: NDArray[n
     return kept, evidence[kept]
 
 
-def associate(tracks: Tracks, pose: Pose, boxes: Boxes, kinds: Indices | None = None) -> tuple[Indices, Indices]:
+def associate(tracks: Tracks, pose: Pose, boxes: Footprints, kinds: Indices | None = None) -> tuple[Indices, Indices]:
     """Pair boxes with tracks, one to one and the closest first. Returns their indices."""
     centre, known = _pairs(boxes.centre), _pairs(pose.to_vehicle(tracks.position))
     low, high = (known - tracks.half - _GATE).T.astype("f4"), (known + tracks.half + _GATE).T.astype("f4")
@@ -135,7 +132,7 @@ class Tracker:
         self._next_id = 1
         self.tracks = Tracks.blank(np.empty(0, np.intp), np.empty(0, complex), "", "")
 
-    def observe(self, pose: Pose, boxes: Boxes, evidence: Floats, spared: str) -> None:
+    def observe(self, pose: Pose, boxes: Footprints, evidence: Floats, spared: str) -> None:
         """Take in one frame. Frames may come in any order. `spared` applies to the plants that are new."""
         kinds = likeliest(evidence)
         box, track = associate(self.tracks, pose, boxes, kinds)

@@ -9,11 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.errors import WeedError
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Points
-from weed_sprayer.rig import Floats, Ground, Mount
-
-Image = NDArray[np.float32]
+from weed_sprayer.arrays import Floats, Image, Points
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Ground, Mount
 
 CELL = 0.01  # m, of the view from above and of the ground grid
 MAX_RANGE = 3.0  # m from under the camera; beyond it a pixel covers too much ground to aim by
@@ -21,7 +19,7 @@ _TABLE_STEPS = 128  # across the image, and down it
 _BORDER = 0.004  # share of the image within which a box counts as cut off
 
 
-class Boxes(NamedTuple):
+class Footprints(NamedTuple):
     """Boxes on the ground. The columns of `half` and `cut` are along the travel and across it."""
 
     centre: Points
@@ -72,10 +70,10 @@ class View:
         """Boxes as shares of the image's width and height."""
         return (xyxy.reshape(-1, 2, 2) / self._size).reshape(-1, 4).astype(np.float32, copy=False)
 
-    def project(self, shares: Image) -> Boxes:
+    def project(self, shares: Image) -> Footprints:
         """Take each box for the ellipse inside it. One that is off the ground comes out as NaN."""
         if not len(shares):
-            return Boxes(np.empty(0, complex), np.empty((0, 2)), np.empty((0, 2), bool))
+            return Footprints(np.empty(0, complex), np.empty((0, 2)), np.empty((0, 2), bool))
         sides = self._look_up((shares.clip(0, 1) @ _SIDE_MIDDLES).reshape(-1, 4, 2)).astype(complex)
         radii = ((sides[:, 2:] - sides[:, :2]) / 2).view(float).reshape(-1, 2, 2)  # plant, image axis, ground axis
         squares = radii * radii
@@ -83,7 +81,7 @@ class View:
         runs_along = squares[:, :, 0] > squares[:, :, 1]
         along, across = at_border & runs_along, at_border & ~runs_along
         cut = np.stack([along[:, 0] | along[:, 1], across[:, 0] | across[:, 1]], axis=1)
-        return Boxes(sides.sum(axis=1) / 4, np.sqrt(squares[:, 0] + squares[:, 1]), cut)
+        return Footprints(sides.sum(axis=1) / 4, np.sqrt(squares[:, 0] + squares[:, 1]), cut)
 
     def from_above(self, mask: Image) -> Image:
         """A picture that spans the image, laid on the ground."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from weed_sprayer.rig import SpeedRange
+from weed_sprayer.geometry.rig import SpeedRange
 from weed_sprayer.settings import Settings
 
 DISARMED, SPRAYING, PAUSED, LATCHED = "disarmed", "spraying", "paused", "latched"

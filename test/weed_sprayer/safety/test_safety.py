@@ -6,9 +6,9 @@ import pytest
 from sprayer_drive import LENS, TICK, Disc, Drive, rig_with
 
 from weed_core.detections import Detections
-from weed_sprayer.lens import Lens
-from weed_sprayer.odometry import Odometry
-from weed_sprayer.rig import Mount, load_rig
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Mount, load_rig
+from weed_sprayer.motion.odometry import Odometry
 from weed_sprayer.settings import Settings
 from weed_sprayer.sprayer import Sprayer
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from weed_core.errors import WeedError
-from weed_sprayer.rig import Floats
+from weed_sprayer.arrays import Floats
 
 _FISHEYE_MODELS = ("equidistant", "fisheye")
 _PINHOLE_MODELS = ("", "plumb_bob", "rational_polynomial")

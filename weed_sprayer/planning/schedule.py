@@ -6,14 +6,14 @@ import math
 from itertools import groupby
 from typing import NamedTuple
 
+from weed_sprayer.arrays import Flags
 from weed_sprayer.command import Command, Window
-from weed_sprayer.rig import Timing
-from weed_sprayer.tracking import Flags
+from weed_sprayer.geometry.rig import Timing
 
 _LONGEST_PIECE = 0.1  # s of an opening that are reported as one straight pulse
 
 
-class Wish(NamedTuple):
+class PulseRequest(NamedTuple):
     """A valve should be energised over this time, and may be from `earliest` to `latest`."""
 
     nozzle: int
@@ -30,7 +30,7 @@ class Schedule:
         self._reported = [-math.inf] * nozzles  # until when each valve's spray has been handed out
         self._executed: list[tuple[Window, bool]] = []
 
-    def revise(self, now: float, wishes: list[Wish], allowed: Flags | None) -> Command:
+    def revise(self, now: float, requests: list[PulseRequest], allowed: Flags | None) -> Command:
         """The next command. A nozzle that is not allowed closes at once; with None, all do."""
         # The previous command rules until this one arrives.
         arrival = now + self._timing.command_latency
@@ -39,14 +39,15 @@ class Schedule:
             if window.open_at <= arrival:
                 windows.setdefault(window.nozzle, []).append(window)
         wanted = {
-            nozzle: self._join(list(group)) for nozzle, group in groupby(sorted(wishes), lambda wish: wish.nozzle)
+            nozzle: self._join(list(group))
+            for nozzle, group in groupby(sorted(requests), lambda request: request.nozzle)
         }
         for nozzle, begun in windows.items():
             begun[-1] = self._continue(begun[-1], wanted.get(nozzle, []), arrival)
-        for nozzle, own_wishes in wanted.items():
+        for nozzle, own_requests in wanted.items():
             own = windows.setdefault(nozzle, [])
-            for wish in own_wishes:
-                if following := self._begin(wish, own[-1].close_at if own else self._reported[nozzle], arrival):
+            for request in own_requests:
+                if following := self._begin(request, own[-1].close_at if own else self._reported[nozzle], arrival):
                     own.append(following)
         self._command = Command(now, tuple(window for own in windows.values() for window in own))
         return self._command
@@ -71,38 +72,40 @@ class Schedule:
                 going_on.append(window)
         return going_on
 
-    def _join(self, wishes: list[Wish]) -> list[Wish]:
-        """Stretch one nozzle's wishes to the shortest pulse, and join those that leave no time for a gap."""
+    def _join(self, requests: list[PulseRequest]) -> list[PulseRequest]:
+        """Stretch one nozzle's requests to the shortest pulse, and join those that leave no time for a gap."""
         pulse = self._timing.min_pulse
         fitted = []
-        for nozzle, open_at, close_at, earliest, latest in wishes:
+        for nozzle, open_at, close_at, earliest, latest in requests:
             short = max(pulse - (close_at - open_at), 0) / 2
             open_at = max(min(open_at - short, latest - pulse), earliest)
-            fitted.append(Wish(nozzle, open_at, min(max(close_at + short, open_at + pulse), latest), earliest, latest))
-        joined: list[Wish] = []
-        for wish in sorted(fitted):
+            fitted.append(
+                PulseRequest(nozzle, open_at, min(max(close_at + short, open_at + pulse), latest), earliest, latest)
+            )
+        joined: list[PulseRequest] = []
+        for request in sorted(fitted):
             last = joined[-1] if joined else None
-            if last and wish.earliest == last.earliest and wish.open_at < last.close_at + self._timing.min_gap:
-                joined[-1] = last._replace(close_at=max(last.close_at, wish.close_at))
+            if last and request.earliest == last.earliest and request.open_at < last.close_at + self._timing.min_gap:
+                joined[-1] = last._replace(close_at=max(last.close_at, request.close_at))
             else:
-                joined.append(wish)
+                joined.append(request)
         return joined
 
-    def _continue(self, window: Window, wishes: list[Wish], arrival: float) -> Window:
+    def _continue(self, window: Window, requests: list[PulseRequest], arrival: float) -> Window:
         if window.close_at <= arrival:
             return window
         close_at = max(arrival, window.open_at + self._timing.min_pulse)
-        for wish in wishes:
+        for request in requests:
             # The plan shifts a little each time; a valve that has just opened is not closed for that.
-            if wish.close_at > window.open_at and wish.open_at <= close_at + self._timing.min_gap:
-                close_at = max(close_at, wish.close_at)
+            if request.close_at > window.open_at and request.open_at <= close_at + self._timing.min_gap:
+                close_at = max(close_at, request.close_at)
                 break
         return Window(window.nozzle, window.open_at, close_at)
 
-    def _begin(self, wish: Wish, last_close: float, arrival: float) -> Window | None:
+    def _begin(self, request: PulseRequest, last_close: float, arrival: float) -> Window | None:
         pulse = self._timing.min_pulse
-        open_at = max(wish.open_at, arrival, last_close + self._timing.min_gap)
-        served = last_close > wish.open_at
-        if wish.close_at - open_at <= (pulse if served else 0) or open_at + pulse > wish.latest + 1e-6:
+        open_at = max(request.open_at, arrival, last_close + self._timing.min_gap)
+        served = last_close > request.open_at
+        if request.close_at - open_at <= (pulse if served else 0) or open_at + pulse > request.latest + 1e-6:
             return None
-        return Window(wish.nozzle, open_at, max(wish.close_at, open_at + pulse))
+        return Window(request.nozzle, open_at, max(request.close_at, open_at + pulse))

@@ -6,9 +6,9 @@ import math
 
 from weed_core.detections import WEED
 from weed_sprayer.command import Window
-from weed_sprayer.odometry import Trail
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.motion.odometry import PoseHistory
 from weed_sprayer.records import Events, Plant, Pulse, StateChange, Totals
-from weed_sprayer.rig import Rig
 
 MAX_EVENTS = 20_000  # of each sort, held for a caller that does not take them
 
@@ -30,7 +30,7 @@ class Ledger:
             self._last_change = StateChange(now, state, reasons)
             _hold(self._events.changes, [self._last_change])
 
-    def record_spray(self, executed: list[tuple[Window, bool]], trail: Trail) -> list[Pulse]:
+    def record_spray(self, executed: list[tuple[Window, bool]], history: PoseHistory) -> list[Pulse]:
         """Lay the valves' open time on the ground."""
         boom, timing = self._boom, self._timing
         caps = math.pi / 2 * boom.pattern_radii[0]  # the length that a pulse's two round ends add
@@ -38,7 +38,7 @@ class Ledger:
         for (nozzle, open_at, close_at), opens in executed:
             start = open_at + (timing.open_lead if opens else timing.close_lead)
             end = max(start, close_at + timing.close_lead)
-            first, last = (trail.pose_at(time).to_world(self._nozzles[nozzle]) for time in (start, end))
+            first, last = (history.pose_at(time).to_world(self._nozzles[nozzle]) for time in (start, end))
             pulses.append(Pulse(nozzle, start, end, first.real, first.imag, last.real, last.imag))
             self.totals.area_sprayed += (abs(last - first) + opens * caps) * boom.pitch
             self.totals.liquid_used += (end - start) * boom.flow_l_per_min / 60

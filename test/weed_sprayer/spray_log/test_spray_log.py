@@ -12,7 +12,7 @@ from weed_core.errors import WeedError
 from weed_ros.messages import to_stamp
 from weed_sprayer.spray_log import log_file
 from weed_sprayer.spray_log.log_file import LogFile, check_folder
-from weed_tools.reports.job import Job
+from weed_tools.reports.job import SprayLog
 
 
 def test_a_disk_that_hangs_holds_up_no_caller_and_the_loss_is_recorded(tmp_path, monkeypatch):
@@ -77,7 +77,7 @@ def test_the_node_sprays_on_through_a_full_disk_and_its_log_survives_that_and_a_
         sprayer.kill()
         eventually(lambda: sprayer.poll() is not None)
 
-    job = Job(path)
+    job = SprayLog(path)
     ids = job.plants["id"][job.plants["state"] == "sprayed"]
     assert len(set(ids)) == len(ids) >= sprayed
     assert not job.finished and not job.lost_records and job.damaged_lines == (not path.read_bytes().endswith(b"\n"))

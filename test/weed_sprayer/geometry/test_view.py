@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from weed_core.errors import WeedError
-from weed_sprayer.lens import Lens
-from weed_sprayer.rig import Ground, Mount, Ridges
-from weed_sprayer.view import View
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Ground, Mount, Ridges
+from weed_sprayer.geometry.view import View
 
 K = (900, 0, 630, 0, 905, 365, 0, 0, 1)
 LENSES = [

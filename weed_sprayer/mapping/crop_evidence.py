@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_sprayer.view import Image, View
+from weed_sprayer.arrays import Image
+from weed_sprayer.geometry.view import View
 
 # The mask shows a boxed plant when this many of the box's cells, and this share of them, are clearly crop.
 _SHOWN_CELLS, _SHOWN_SHARE, _CLEARLY = 4, 0.15, 0.6

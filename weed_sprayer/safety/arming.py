@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from weed_sprayer.feed import Feed
-from weed_sprayer.rig import Rig
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.safety.camera_stream import CameraStream
 from weed_sprayer.settings import Settings
 
 
@@ -33,10 +33,10 @@ def classifier_refusal(detector_crop: str, classifier_crop: str) -> str:
     return ""
 
 
-def hardware_refusals(rig: Rig, feeds: Mapping[str, Feed]) -> list[str]:
+def hardware_refusals(rig: Rig, streams: Mapping[str, CameraStream]) -> list[str]:
     refusals = ["real valves need your own rig file, not the example"] if rig.example else []
     return refusals + [
         f"real valves need a calibrated camera_info for camera {name}"
-        for name, feed in feeds.items()
-        if not (feed.lens and feed.lens.calibrated)
+        for name, stream in streams.items()
+        if not (stream.lens and stream.lens.calibrated)
     ]

@@ -3,14 +3,14 @@ import math
 
 import pytest
 
-from weed_sprayer.odometry import Odometry, Trail
+from weed_sprayer.motion.odometry import Odometry, PoseHistory
 
 
 def trail_of(*messages):
-    trail = Trail()
+    history = PoseHistory()
     for message in messages:
-        trail.add(Odometry(*message))
-    return trail
+        history.add(Odometry(*message))
+    return history
 
 
 def test_heading_is_interpolated_the_short_way_round():
@@ -24,8 +24,8 @@ def test_prediction_follows_the_arc():
 
 
 def test_a_stamp_in_a_gap_or_outside_the_trail_is_not_known():
-    trail = trail_of(*((stamp, 0, 0, 0, 0, 0, 0) for stamp in (1, 1.02, 2, 2.02)))
-    known = {stamp: trail.knows(stamp, 0.15) for stamp in (0.99, 1, 1.01, 1.5, 2, 2.05, 2.3)}
+    history = trail_of(*((stamp, 0, 0, 0, 0, 0, 0) for stamp in (1, 1.02, 2, 2.02)))
+    known = {stamp: history.knows(stamp, 0.15) for stamp in (0.99, 1, 1.01, 1.5, 2, 2.05, 2.3)}
     assert known == {0.99: False, 1: True, 1.01: True, 1.5: False, 2: True, 2.05: True, 2.3: False}
 
 

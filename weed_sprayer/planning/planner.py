@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_sprayer import records
+from weed_sprayer.arrays import Flags, Floats, Indices, Points
 from weed_sprayer.command import LIFETIME
-from weed_sprayer.keep_out import KeepOut, Surroundings
-from weed_sprayer.odometry import Odometry, Points
-from weed_sprayer.rig import Floats, Rig
-from weed_sprayer.schedule import Wish
-from weed_sprayer.tracking import Flags, Indices
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.planning.keep_out import KeepOut, Surroundings
+from weed_sprayer.planning.schedule import PulseRequest
 
 _STEP = 0.002  # m between the places on a nozzle's path that are checked
 _ACROSS_STRIP = np.linspace(0, 1, 5)
@@ -53,7 +53,7 @@ class Planner:
 
     def plan(
         self, now: float, motion: Odometry, around: Surroundings, centres: Points, half: Floats, allowed: Flags
-    ) -> tuple[list[Wish], list[str]]:
+    ) -> tuple[list[PulseRequest], list[str]]:
         """What the nozzles should do about these weeds, and for each weed the reason if it goes unsprayed."""
         velocity = motion.velocity_of(self.nozzles)
         speed = np.maximum(np.abs(velocity), 1e-6)
@@ -92,7 +92,7 @@ class Planner:
         pace = (1 / speed).tolist()
         opening, closing = now - timing.open_lead, now - timing.close_lead
         return [
-            Wish(
+            PulseRequest(
                 n,
                 opening + first * pace[n],
                 closing + last * pace[n],

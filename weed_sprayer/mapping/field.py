@@ -10,28 +10,18 @@ from numpy.typing import NDArray
 from weed_core import detections as labels
 from weed_core.detections import Detections
 from weed_sprayer import records
-from weed_sprayer.crop_evidence import crop_votes
-from weed_sprayer.dosed import DosedGround, covered
-from weed_sprayer.grid import GroundGrid
-from weed_sprayer.keep_out import Surroundings
-from weed_sprayer.odometry import Pose
+from weed_sprayer.arrays import Flags, Image, Indices
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.geometry.view import Footprints, View
+from weed_sprayer.mapping.crop_evidence import crop_votes
+from weed_sprayer.mapping.dosed import DosedGround, covered
+from weed_sprayer.mapping.grid import GroundGrid
+from weed_sprayer.mapping.species import UNKNOWN, SecondOpinion
+from weed_sprayer.mapping.tracking import CROP, OTHER, WEED, Tracker, Tracks, associate, likeliest, one_box_a_plant
+from weed_sprayer.planning.keep_out import Surroundings
 from weed_sprayer.records import Plant
-from weed_sprayer.rig import Rig
 from weed_sprayer.settings import Settings
-from weed_sprayer.species import UNKNOWN, SecondOpinion
-from weed_sprayer.tracking import (
-    CROP,
-    OTHER,
-    WEED,
-    Flags,
-    Indices,
-    Tracker,
-    Tracks,
-    associate,
-    likeliest,
-    one_box_a_plant,
-)
-from weed_sprayer.view import Boxes, Image, View
 
 _BEHIND = 0.2  # m behind the pattern at which a plant is forgotten
 _LABELS = {WEED: labels.WEED, CROP: labels.CROP, OTHER: UNKNOWN}
@@ -185,7 +175,9 @@ class Field:
         return plants
 
 
-def _on_ground(view: View, shares: Image) -> tuple[Boxes, Indices]:
+def _on_ground(view: View, shares: Image) -> tuple[Footprints, Indices]:
     boxes = view.project(shares)
     kept = np.flatnonzero(np.isfinite(boxes.centre))
-    return (boxes if len(kept) == len(shares) else Boxes(boxes.centre[kept], boxes.half[kept], boxes.cut[kept])), kept
+    return (
+        boxes if len(kept) == len(shares) else Footprints(boxes.centre[kept], boxes.half[kept], boxes.cut[kept])
+    ), kept

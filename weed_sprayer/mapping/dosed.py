@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_sprayer.odometry import Points, Pose
+from weed_sprayer.arrays import Points
+from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.records import Pulse
 
 MEMORY = 25.0  # m from the vehicle

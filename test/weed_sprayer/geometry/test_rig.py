@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from weed_core.errors import WeedError
-from weed_sprayer.rig import Mount, example_rig_path, load_rig
+from weed_sprayer.geometry.rig import Mount, example_rig_path, load_rig
 
 EXAMPLE = example_rig_path().read_text(encoding="utf-8")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sprayer_drive import Disc, Drive, rig_with
 
 from weed_core.detections import Detections
-from weed_sprayer.odometry import Odometry
+from weed_sprayer.motion.odometry import Odometry
 
 SLOW_VALVES = {"open_delay": 0.06, "close_delay": 0.03, "flight_time": 0.05}
 seeded = settings(derandomize=True, deadline=None, max_examples=20)

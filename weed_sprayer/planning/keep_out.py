@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_sprayer import records
-from weed_sprayer.grid import GroundGrid, Raster
-from weed_sprayer.odometry import Points, Pose
-from weed_sprayer.rig import Boom, Floats
-from weed_sprayer.tracking import Flags
+from weed_sprayer.arrays import Flags, Floats, Points
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.rig import Boom
+from weed_sprayer.mapping.grid import GroundGrid, Raster
 
 # Ground is crop once this share of the frames say so: a plant that is often missed still counts, one wrong frame in
 # five does not.

@@ -15,26 +15,26 @@ ODOMETRY_PERIOD = 20_000_000  # ns
 LONGEST_PAUSE = 2_000_000_000  # ns; the rest of a longer silence is skipped
 
 
-class Cue(NamedTuple):
+class Arrival(NamedTuple):
     time: int  # ns
     topic: str  # one of the names above
     camera: str  # the prefix of its topics
     message: Any  # a ROS message, or a bag's
 
 
-def at_steady_speed(cues: Iterable[Cue], speed: float, start: float = 0.0) -> Iterator[Cue]:
-    """The same cues among the odometry of a straight drive along x, which is at `start` at the first cue."""
+def at_steady_speed(arrivals: Iterable[Arrival], speed: float, start: float = 0.0) -> Iterator[Arrival]:
+    """The same arrivals among the odometry of a straight drive along x, which is at `start` at the first arrival."""
     origin = due = None
-    for cue in cues:
-        if origin is None or due is None or not -2 * ODOMETRY_PERIOD <= cue.time - due <= LONGEST_PAUSE:
-            origin = cue.time if origin is None else origin
-            due = cue.time - 4 * ODOMETRY_PERIOD  # a frame is cued some time after it was taken
-        while due <= cue.time:
+    for arrival in arrivals:
+        if origin is None or due is None or not -2 * ODOMETRY_PERIOD <= arrival.time - due <= LONGEST_PAUSE:
+            origin = arrival.time if origin is None else origin
+            due = arrival.time - 4 * ODOMETRY_PERIOD  # a frame arrives some time after it was taken
+        while due <= arrival.time:
             message = Odometry(child_frame_id=VEHICLE_FRAME)
             message.header.stamp, message.header.frame_id = stamp_from_nanoseconds(due), "odom"
             message.pose.pose.position.x = start + speed * (due - origin) * 1e-9
             message.twist.twist.linear.x = float(speed)
             if due > 0:
-                yield Cue(due, ODOM, "", message)
+                yield Arrival(due, ODOM, "", message)
             due += ODOMETRY_PERIOD
-        yield cue
+        yield arrival

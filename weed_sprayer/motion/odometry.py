@@ -1,4 +1,4 @@
-"""Where the vehicle was, and will be. A point on the ground is the complex number x + iy."""
+"""Where the vehicle was, and will be."""
 
 from __future__ import annotations
 
@@ -7,27 +7,11 @@ import math
 from bisect import bisect_left
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-Points = NDArray[np.complex128]
+from weed_sprayer.geometry.pose import Pose
 
 HISTORY = 6.0  # s; longer than the oldest image that is accepted
 _HARD_BRAKING = 5.0  # m/s², and rad/s²: what may happen unseen between two messages
 _YAW_JUMP = 0.05  # rad
-
-
-class Pose(NamedTuple):
-    """The vehicle's frame in the odometry's."""
-
-    position: complex
-    heading: complex  # of length 1
-
-    def to_world(self, points: Any) -> Any:
-        return points * self.heading + self.position
-
-    def to_vehicle(self, points: Any) -> Any:
-        return (points - self.position) * self.heading.conjugate()
 
 
 class Odometry(NamedTuple):
@@ -66,7 +50,7 @@ class Odometry(NamedTuple):
         )
 
 
-class Trail:
+class PoseHistory:
     """The last few seconds of odometry, in stamp order."""
 
     def __init__(self) -> None:

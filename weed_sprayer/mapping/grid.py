@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_sprayer.odometry import Pose
-from weed_sprayer.view import CELL, Image
+from weed_sprayer.arrays import Image
+from weed_sprayer.geometry.pose import Pose
+from weed_sprayer.geometry.view import CELL
 
 _SLACK = 1.0  # m that the vehicle moves before the window follows
 

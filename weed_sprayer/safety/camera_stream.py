@@ -9,17 +9,17 @@ import numpy as np
 
 from weed_core.detections import Detections
 from weed_core.errors import WeedError
-from weed_sprayer.lens import Lens
-from weed_sprayer.rig import Camera, Mount, Rig
-from weed_sprayer.tracking import Flags
-from weed_sprayer.view import View
+from weed_sprayer.arrays import Flags
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import Camera, Mount, Rig
+from weed_sprayer.geometry.view import View
 
 MAX_BOXES = 2000  # a frame
 _PLAN_PERIOD = 0.02  # s
 _STANDSTILL = 0.02  # m; more than the noise of odometry at rest
 
 
-class Feed:
+class CameraStream:
     def __init__(self, rig: Rig, camera: Camera) -> None:
         self._rig, self._camera = rig, camera
         self.lens: Lens | None = None

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, StringConstraints, model_validator
 
 from weed_core.resources import shipped_config
+from weed_sprayer.arrays import Floats
 from weed_sprayer.description import Description, read_description
 
-Floats = NDArray[np.float64]
 Position = Annotated[float, Field(ge=-10, le=10)]
 Delay = Annotated[float, Field(ge=0, le=0.5)]
 CameraName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,62}$")]
