@@ -14,3 +14,10 @@ uint16 nozzle_count
 uint16[] nozzle  # from 0, in the order of the rig file
 float32[] open_at
 float32[] close_at
+
+# Names one run of one sender, since ROS does not tell every subscriber who sent a message. Two senders close the valves.
+# Commands without it are obeyed only while the topic has one publisher.
+string sender
+
+# No crop is being spared, so a nozzle may stay open for any length of time.
+bool fallow

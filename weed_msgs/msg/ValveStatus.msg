@@ -12,7 +12,8 @@ string watchdog
 bool ready  # commands are being carried out; the sprayer arms only while this is true
 string reason  # why not; empty when ready
 
-# Driver errors since start, so that one which is over by the next status is still noticed.
+# Faults since start, so that one which is over by the next status is still noticed: driver errors, a second sender of
+# commands, and a nozzle that was open too long.
 uint32 fault_count
 string last_fault
 
@@ -24,3 +25,5 @@ bool[] switched_open
 float64[] switched_at  # s on the clock of header.stamp, taken when the device accepted the write
 
 uint32 sequence  # counts statuses from 0: a gap means that switches were missed, a fall that the node restarted
+
+float32 write_time  # s by which the link delays every switch, which the rig's calibrated delays take up
