@@ -1,12 +1,14 @@
 """A pymodbus server on loopback that behaves as an I/O module with one kind of watchdog, and records its coils."""
 
 import asyncio
+import struct
 import threading
 import time
 from typing import NamedTuple
 
 from pymodbus import FramerType
 from pymodbus.constants import ExcCodes
+from pymodbus.pdu import ExceptionResponse
 from pymodbus.pdu.bit_message import WriteSingleCoilRequest
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
@@ -24,9 +26,16 @@ class Edge(NamedTuple):
 
 
 class ModbusDevice:
-    """`kind` is wago, turck, pulses, or deaf: one that takes a watchdog's settings and ignores them."""
+    """`kind` is wago, turck, pulses, or deaf: one that takes a watchdog's settings and ignores them.
 
-    def __init__(self, kind="turck", on=(), framer=FramerType.SOCKET):
+    A wago follows the 750-882's manual. With pulses, `pulse_byte` is where the board looks for the delay.
+    """
+
+    def __init__(self, kind="turck", on=(), framer=FramerType.SOCKET, pulse_byte="low"):
+        self.pulse_byte = pulse_byte
+        self.delay = 0.0  # s before each request is carried out, as behind a slow line
+        self.requests_left = None  # after this many, refuse every request
+        self.refused_coils = set()
         self.kind, self._framer = kind, framer
         self.on = frozenset(on)
         self.edges = []
@@ -51,15 +60,25 @@ class ModbusDevice:
 
     def settings(self, **more):
         """The valves node's parameters for this device."""
-        return {"driver": "modbus_tcp", "host": "127.0.0.1", "port": self.port, "watchdog": self.kind} | more
+        own = {"driver": "modbus_tcp", "host": "127.0.0.1", "port": self.port, "watchdog": self.kind}
+        return own | ({"pulse_byte": self.pulse_byte} if self.kind == "pulses" else {}) | more
 
     async def _listen(self):
         device = self
 
         class WriteOrPulse(WriteSingleCoilRequest):
+            def x_decode(self, data):
+                self.address, self._value = struct.unpack(">HH", data[:4])
+                self.bits = [bool(self._value)]
+                self.steps = int.from_bytes(data[2:4], "big" if device.pulse_byte == "low" else "little")
+
+            decode = x_decode  # its name before pymodbus 3.16.3
+
             async def datastore_update(self, context, device_id):
                 if device.kind == "pulses" and self.address >= 0x0200:
-                    device._pulse(self.address - 0x0200, self._value * 0.1)
+                    if refusal := await device._carry():
+                        return ExceptionResponse(self.function_code, refusal)
+                    device._pulse(self.address - 0x0200, self.steps * 0.1)
                     return self
                 return await super().datastore_update(context, device_id)
 
@@ -84,13 +103,23 @@ class ModbusDevice:
             task.cancel()
         await asyncio.sleep(0)
 
-    async def _access(self, function, start, address, count, memory, values):
-        if self.cut:
-            await asyncio.sleep(3600)
-        if self.refusing:
+    async def _carry(self):
+        """A request's way to the device. Returns its refusal, if any."""
+        if self.cut or self.delay:
+            await asyncio.sleep(3600 if self.cut else self.delay)
+        if self.refusing or self.requests_left == 0:
             return ExcCodes.DEVICE_FAILURE
+        if self.requests_left:
+            self.requests_left -= 1
+        return None
+
+    async def _access(self, function, start, address, count, memory, values):
+        if function in (5, 6) and not values:  # pymodbus reads back for its reply
+            return None
+        if refusal := await self._carry():
+            return refusal
         if function in (5, 15) and values:
-            if self.registers.get(WAGO_RUNNING) == 2:
+            if self.registers.get(WAGO_RUNNING) == 2 or address in self.refused_coils:
                 return ExcCodes.DEVICE_FAILURE
             for coil, value in enumerate(values, address):
                 self._cancel(coil)
@@ -99,6 +128,9 @@ class ModbusDevice:
             if self.kind == "wago" and address in (WAGO_TIME, WAGO_FUNCTIONS) and self.registers.get(WAGO_RUNNING):
                 return ExcCodes.ILLEGAL_VALUE
             self._store(address, values[0])
+        elif function == 1:
+            for word in range(COILS // 16):
+                memory[word] = sum(1 << coil % 16 for coil in self.on if coil // 16 == word)
         elif function == 3:
             memory[address - start] = self.registers.get(address, 0)
         if self.kind == "turck" or self.registers.get(WAGO_FUNCTIONS, 0) >> (function - 1) & 1:
@@ -108,11 +140,16 @@ class ModbusDevice:
     def _store(self, address, value):
         if self.kind == "deaf":
             return
-        self.registers[address] = value
+        before, self.registers[address] = self.registers.get(address, 0), value
         if self.kind == "wago" and (address, value) == (WAGO_STOP, 0xAA55):
             self.registers[WAGO_RUNNING] = 0
             self._cancel("watchdog")
-        if self.kind == "wago" and address == WAGO_TRIGGER and value and self.registers.get(WAGO_TIME):
+        if (
+            self.kind == "wago"
+            and address == WAGO_TRIGGER
+            and value not in (0, before)
+            and self.registers.get(WAGO_TIME)
+        ):
             self.registers[WAGO_RUNNING] = 1
             self._feed()
 

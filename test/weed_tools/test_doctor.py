@@ -162,6 +162,8 @@ def test_faults_of_the_valves_are_named(graph, tmp_path):
     with ModbusDevice() as device:
         wired = device.settings(nozzle_count=25, reply_timeout=5)
         assert_named(judge(wired | {"nozzle_count": 8}), ("FAIL valves", "8 are wired, but the rig has 25"))
+        assert_named(judge(wired | {"watchdog": "pulses"}), ("FAIL valves", "pulse_byte"))
+        assert_named(judge({"driver": "gpio", "outputs": list(range(2, 27))}), ("FAIL valves", "needs active_low"))
         assert_named(judge(wired | {"watchdog": "none"}), ("FAIL valves", "nothing closes the valves"))
         device.refusing = True
         assert_named(judge(wired), ("FAIL valves", str(device.port)))

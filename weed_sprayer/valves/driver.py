@@ -10,6 +10,11 @@ from weed_sprayer.valves.settings import ValveSettings
 
 ALL_CLOSED: frozenset[int] = frozenset()
 
+NO_WATCHDOG = (
+    "nothing would close the valves after a crash or a cut cable: "
+    "set watchdog (Modbus) or heartbeat_pin (GPIO), or accept the risk with allow_no_watchdog"
+)
+
 BUILT_IN = {
     "recording": "weed_sprayer.valves.driver:RecordingDriver",
     "modbus_tcp": "weed_sprayer.valves.modbus:ModbusTcpDriver",
@@ -29,12 +34,18 @@ class ValveDriver(ABC):
     watchdog = ""
     #: `write` is called at least this often, in seconds, changed or not, which is what feeds a watchdog.
     refresh_period = 0.02
+    #: By how much the link delays every switch, in seconds.
+    write_time = 0.0
 
     def __init__(self, settings: ValveSettings) -> None:
         self.settings = settings
         self.wiring = settings.wiring
         if self.hardware and not self.wiring:
             raise WeedError(f"the {settings.driver} driver needs to know its valves: set outputs or nozzle_count")
+
+    def objection(self) -> str:
+        """Why these settings let no valve be opened; empty when they do."""
+        return NO_WATCHDOG if self.hardware and not self.watchdog and not self.settings.allow_no_watchdog else ""
 
     @abstractmethod
     def connect(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -12,18 +13,14 @@ from typing import NamedTuple
 
 from weed_core.errors import WeedError
 from weed_sprayer.valves.driver import ALL_CLOSED, ValveDriver
+from weed_sprayer.valves.open_time import OpenTime
 from weed_sprayer.valves.schedule import Schedule
 
 FIRST_RETRY = 0.05  # s from connecting; after an error any later than this, the first retry is at once
-RECONNECT_PERIOD = 0.25  # s
+RECONNECT_PAUSE = 0.15  # s on top of watchdog_timeout, so that attempts which fail cannot keep a watchdog fed
 CLEAR_RUN = 0.003  # s before an edge in which no refresh starts, lest the edge wait for its reply
+SENDER_MEMORY = 0.5  # s for which a sender counts as present after its last command
 MAX_UNREPORTED_SWITCHES = 20_000
-
-NO_WATCHDOG = (
-    "nothing would close the valves after a crash or a cut cable: "
-    "set watchdog (Modbus) or heartbeat_pin (GPIO), or accept the risk with allow_no_watchdog"
-)
-AWAITING_IDLE = "closed after a driver error, until a command with no windows arrives"
 
 
 class Switch(NamedTuple):
@@ -42,7 +39,10 @@ class ValveReport:
 
 
 class ValveExecutor:
-    """Valves are open only inside a window of the latest command, and only until that command expires."""
+    """Valves are open only inside a window of the latest command, and only until that command expires.
+
+    After a stop, a fault or a change of sender, nothing opens until a command with no windows has arrived.
+    """
 
     def __init__(self, driver: ValveDriver) -> None:
         self.driver = driver
@@ -54,8 +54,12 @@ class ValveExecutor:
         self._schedule = Schedule()
         self._open = ALL_CLOSED
         self._switches: deque[Switch] = deque(maxlen=MAX_UNREPORTED_SWITCHES)
-        self._refusal = ""
-        self._awaiting_idle = False
+        self._open_time = OpenTime()
+        self._limited = True
+        self._sender: str | None = None
+        self._heard_at = self._rivals_until = -math.inf
+        self._stop = self._refusal = ""
+        self._awaiting_idle = ""  # since what
         self._fault_count = 0
         self._last_fault = ""
 
@@ -86,8 +90,13 @@ class ValveExecutor:
         nozzle_count: int,
         lifetime: float,
         age: float = 0.0,
+        sender: str = "",
+        limited: bool = True,
     ) -> None:
-        """Replace the command. Its times count from its stamp, `age` seconds ago. A refused one closes all."""
+        """Replace the command. Its times count from its stamp, `age` seconds ago. A refused one closes all.
+
+        `limited` holds its nozzles to max_open_time.
+        """
         now = time.monotonic()
         origin = now - age
         try:
@@ -100,11 +109,29 @@ class ValveExecutor:
         except WeedError as error:
             schedule, refusal = Schedule(), f"the last command was refused: {error}"
         with self._changed:
-            self._refusal = refusal
-            if self._connected and not refusal and len(nozzles) == 0:
-                self._awaiting_idle = False
+            self._hear(sender, now)
+            self._refusal, self._limited = refusal, limited
+            if not limited:
+                self._open_time.restart(now)
+            if len(nozzles) == 0 and not self._obstacle():
+                self._awaiting_idle = ""
             self._schedule = Schedule() if self._reason() else schedule
             self._changed.notify()
+
+    def set_stop(self, reason: str) -> None:
+        """Hold every valve closed for this reason, until it is empty."""
+        with self._changed:
+            self._stop = reason
+            if reason:
+                self._shut(reason)
+
+    def notice_rivals(self, names: str) -> None:
+        """Nothing says which of two senders is the right one, so neither is obeyed."""
+        with self._changed:
+            now = time.monotonic()
+            if now >= self._rivals_until:
+                self._latch(f"spray_command has more than one sender: {names}")
+            self._rivals_until = now + SENDER_MEMORY
 
     def close_all(self) -> None:
         with self._changed:
@@ -128,18 +155,38 @@ class ValveExecutor:
             when = "old" if age > 0 else "in the future"
             raise WeedError(f"its stamp is {abs(age):.2f} s {when} (a replay, or clocks that disagree)")
 
-    def _reason(self) -> str:
+    def _hear(self, sender: str, now: float) -> None:
+        if self._sender not in (None, sender):
+            self._shut("a change of sender")
+            if now - self._heard_at < SENDER_MEMORY:
+                self.notice_rivals(" and ".join(name or "one with no name" for name in (self._sender, sender)))
+        self._sender, self._heard_at = sender, now
+
+    def _shut(self, cause: str) -> None:
+        self._awaiting_idle = cause
+        self.close_all()
+
+    def _latch(self, fault: str) -> None:
+        """The count tells the sprayer, which then needs arming again."""
+        self._fault_count += 1
+        self._last_fault = fault
+        self._shut(fault)
+
+    def _obstacle(self) -> str:
         if not self._running:
             return "the valves are stopped"
-        if not self._connected:
+        if not self._connected or time.monotonic() < self._rivals_until:
             return self._last_fault
-        if self.driver.hardware and not self.driver.watchdog and not self._settings.allow_no_watchdog:
-            return NO_WATCHDOG
-        return self._refusal or (AWAITING_IDLE if self._awaiting_idle else "")
+        return self.driver.objection() or self._stop or self._refusal
+
+    def _reason(self) -> str:
+        waiting = self._awaiting_idle and f"closed until a command with no windows arrives, after {self._awaiting_idle}"
+        return self._obstacle() or waiting
 
     def _run(self) -> None:
+        pause = self._settings.watchdog_timeout + RECONNECT_PAUSE
         while self._running:
-            retry_at = time.monotonic() + (FIRST_RETRY if self._connected else RECONNECT_PERIOD)
+            retry_at = time.monotonic() + (FIRST_RETRY if self._connected else pause)
             if self._connected:
                 self._follow_commands()
             if not self._connected:
@@ -173,8 +220,16 @@ class ValveExecutor:
     def _record(self, now_open: frozenset[int]) -> None:
         now = time.monotonic()
         with self._changed:
-            self._switches.extend(Switch(nozzle, nozzle in now_open, now) for nozzle in sorted(now_open ^ self._open))
-            self._open = now_open
+            for nozzle in sorted(now_open ^ self._open):
+                self._switches.append(Switch(nozzle, nozzle in now_open, now))
+                self._open_time.switch(now, nozzle, nozzle in now_open)
+            self._open, limit = now_open, self._settings.max_open_time
+            if (
+                self._limited
+                and not self._awaiting_idle
+                and (late := self._open_time.longer_than(now, limit, now_open))
+            ):
+                self._latch(f"nozzle {late[0]} stayed open for {limit:g} s (max_open_time) in selective mode")
 
     def _connect(self) -> None:
         try:
@@ -186,13 +241,11 @@ class ValveExecutor:
             self._connected = True
 
     def _fail(self, error: Exception) -> None:
+        fault = str(error) if isinstance(error, WeedError) else f"{type(error).__name__}: {error}"
         with self._changed:
             if self._connected:
-                self._fault_count += 1
-                self._awaiting_idle = True
-            self._connected = False
-            self._schedule = Schedule()
-            self._last_fault = str(error) if isinstance(error, WeedError) else f"{type(error).__name__}: {error}"
+                self._latch(fault)
+            self._connected, self._last_fault = False, fault
         self._disconnect()
 
     def _disconnect(self) -> None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import time
-import warnings
 from contextlib import ExitStack
 
-from gpiozero import OutputDevice, PinFactoryFallback
+from gpiozero import Device, Factory, OutputDevice
+from gpiozero.pins.mock import MockFactory
 
 from weed_core.errors import WeedError
+from weed_sprayer.valves.claim import claim
 from weed_sprayer.valves.driver import ValveDriver
 from weed_sprayer.valves.settings import ValveSettings
 
@@ -25,6 +27,11 @@ class GpioDriver(ValveDriver):
             raise WeedError(f"GPIO {settings.heartbeat_pin} is both the heartbeat_pin and one of the outputs")
         if settings.watchdog != "none":
             raise WeedError("watchdog is for Modbus devices: on GPIO, wire a watchdog relay to heartbeat_pin")
+        if settings.active_low is None:
+            raise WeedError(
+                "the gpio driver needs active_low, since a wrong guess opens every valve: "
+                "true if a low level energises the relay, as on most relay boards, and false if a high one does"
+            )
         super().__init__(settings)
         if settings.heartbeat_pin >= 0:
             self.watchdog = f"heartbeat on GPIO {settings.heartbeat_pin}"
@@ -36,11 +43,13 @@ class GpioDriver(ValveDriver):
 
     def connect(self) -> None:
         self._open = frozenset()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", PinFactoryFallback)
-            self._valves = [self._claim(pin, active_high=not self.settings.active_low) for pin in self.wiring]
-            if self.watchdog:
-                self._heartbeat = self._claim(self.settings.heartbeat_pin, active_high=True)
+        # All are ours before any is driven.
+        for pin in [*self.wiring, self.settings.heartbeat_pin] if self.watchdog else self.wiring:
+            self._claimed.enter_context(claim(f"GPIO {pin}"))
+        pins = self._open_pin_library()
+        self._valves = [self._output(pins, pin, active_high=not self.settings.active_low) for pin in self.wiring]
+        if self.watchdog:
+            self._heartbeat = self._output(pins, self.settings.heartbeat_pin, active_high=True)
 
     def write(self, nozzles: frozenset[int]) -> frozenset[int]:
         for nozzle in self._open - nozzles:
@@ -57,8 +66,29 @@ class GpioDriver(ValveDriver):
     def disconnect(self) -> None:
         self._claimed.close()
 
-    def _claim(self, pin: int, active_high: bool) -> OutputDevice:
-        device = self._claimed.enter_context(OutputDevice(pin, active_high=active_high, initial_value=False))
-        # Some pin libraries leave a released pin at its last level.
-        self._claimed.callback(device.off)
+    def _open_pin_library(self) -> Factory:
+        """Only lgpio has the kernel reserve a pin. The others that gpiozero falls back on write past any owner."""
+        if os.environ.get("GPIOZERO_PIN_FACTORY") == "mock":
+            Device.ensure_pin_factory()
+        if isinstance(Device.pin_factory, MockFactory):
+            return Device.pin_factory
+        try:
+            from gpiozero.pins.lgpio import LGPIOFactory
+
+            pins = LGPIOFactory()
+        except Exception as error:  # lgpio's own errors, and whatever reading the board's revision raises
+            raise WeedError(
+                f"gpiozero cannot use the pin library lgpio ({type(error).__name__}: {error}): it needs the lgpio "
+                "package, access to /dev/gpiochip*, and a working folder that it can write in"
+            ) from error
+        self._claimed.callback(pins.close)
+        return pins
+
+    def _output(self, pins: Factory, pin: int, active_high: bool) -> OutputDevice:
+        try:
+            device = OutputDevice(pin, active_high=active_high, initial_value=False, pin_factory=pins)
+        except Exception as error:
+            raise WeedError(f"cannot take GPIO {pin}: {error}") from error
+        self._claimed.enter_context(device)
+        self._claimed.callback(device.off)  # a released pin may keep its last level
         return device

@@ -23,7 +23,9 @@ class ManualValves:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             count, wired = len(nozzles), len(self._executor.driver.wiring)
-            self._executor.submit(nozzles, [0.0] * count, [left] * count, nozzle_count=wired, lifetime=LIFETIME)
+            self._executor.submit(
+                nozzles, [0.0] * count, [left] * count, nozzle_count=wired, lifetime=LIFETIME, limited=False
+            )
             time.sleep(min(left, RENEWAL))
             self.check()
 

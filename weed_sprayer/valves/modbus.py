@@ -3,18 +3,38 @@
 from __future__ import annotations
 
 import socket
-import zlib
 
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 
 from weed_core.errors import WeedError
+from weed_sprayer.valves.claim import claim
 from weed_sprayer.valves.driver import ValveDriver
 from weed_sprayer.valves.modbus_link import ModbusLink
-from weed_sprayer.valves.modbus_outputs import create_outputs
+from weed_sprayer.valves.modbus_outputs import Coils, WagoCoils, WatchedCoils
+from weed_sprayer.valves.modbus_pulses import PulsedCoils
 from weed_sprayer.valves.settings import ValveSettings
 
+UNCHECKED_PULSES = (
+    "some relay boards keep a pulse on 256 times as long as asked: "
+    "run `weedctl nozzles fire` with water, and set the pulse_byte that it names"
+)
 
-class _ModbusDriver(ValveDriver):
+
+def _create_outputs(link: ModbusLink, settings: ValveSettings) -> Coils:
+    if settings.watchdog == "wago":
+        return WagoCoils(link, settings)
+    if settings.watchdog == "turck":
+        return WatchedCoils(link, settings, register=0x1120, step=0.001)
+    if settings.watchdog == "register":
+        if settings.watchdog_register < 0:
+            raise WeedError("watchdog: register needs watchdog_register, and its unit in watchdog_step")
+        return WatchedCoils(link, settings, settings.watchdog_register, settings.watchdog_step)
+    if settings.watchdog == "pulses":
+        return PulsedCoils(link, settings)
+    return Coils(link, settings)
+
+
+class ModbusDriver(ValveDriver):
     """No request is retried: by then its coils would be late."""
 
     def __init__(self, settings: ValveSettings, client: ModbusTcpClient | ModbusSerialClient, name: str) -> None:
@@ -22,22 +42,30 @@ class _ModbusDriver(ValveDriver):
         if settings.active_low:
             raise WeedError("active_low is for GPIO: a Modbus device clears its coils when it fails or restarts")
         self._link = ModbusLink(client, settings.unit_id, name)
-        self._outputs = create_outputs(self._link, settings)
-        self.watchdog = self._outputs.watchdog
-        self.refresh_period = self._outputs.refresh_period
+        self.outputs = _create_outputs(self._link, settings)
+        self.watchdog = self.outputs.watchdog
+        self.refresh_period = self.outputs.refresh_period
+
+    def objection(self) -> str:
+        if self.settings.watchdog == "pulses" and self.settings.pulse_byte == "unknown":
+            return UNCHECKED_PULSES
+        return super().objection()
 
     def connect(self) -> None:
         self._link.open()
-        self._outputs.start()
+        self.outputs.start()
+        # Measured too, because a TCP device may be a gateway to a slow serial line.
+        self.write_time = self.outputs.time_request()
+        self.outputs.check_pace(self.write_time)
 
     def write(self, nozzles: frozenset[int]) -> frozenset[int]:
-        return self._outputs.write(nozzles)
+        return self.outputs.write(nozzles)
 
     def disconnect(self) -> None:
         self._link.close()
 
 
-class ModbusTcpDriver(_ModbusDriver):
+class ModbusTcpDriver(ModbusDriver):
     def __init__(self, settings: ValveSettings) -> None:
         if not settings.host or not settings.port:
             raise WeedError("the modbus_tcp driver needs the device's host and port (usually 502)")
@@ -46,14 +74,9 @@ class ModbusTcpDriver(_ModbusDriver):
         self._claim: socket.socket | None = None
 
     def connect(self) -> None:
-        # A second master would fight over the coils, and feed the watchdog when the first has died. The kernel frees
-        # an abstract socket's name however its owner ends. Serial ports and GPIO lines are exclusive by themselves.
-        device = f"{self._link.name}/{self.settings.unit_id}"
-        self._claim = socket.socket(socket.AF_UNIX)
-        try:
-            self._claim.bind(f"\0weed_valves_{zlib.crc32(device.encode()):08x}")
-        except OSError as error:
-            raise WeedError(f"another valves node or `weedctl nozzles` is driving {self._link.name}") from error
+        # A second master would fight over the coils, and feed the watchdog when the first has died. A serial port is
+        # exclusive by itself.
+        self._claim = claim(f"{self._link.name}, unit {self.settings.unit_id}")
         super().connect()
 
     def disconnect(self) -> None:
@@ -62,7 +85,7 @@ class ModbusTcpDriver(_ModbusDriver):
             self._claim.close()
 
 
-class ModbusRtuDriver(_ModbusDriver):
+class ModbusRtuDriver(ModbusDriver):
     def __init__(self, settings: ValveSettings) -> None:
         if not settings.serial_port:
             raise WeedError("the modbus_rtu driver needs serial_port, such as /dev/ttyUSB0")
@@ -77,3 +100,6 @@ class ModbusRtuDriver(_ModbusDriver):
             retries=0,
         )
         super().__init__(settings, client, settings.serial_port)
+        # A request and its reply are 8 bytes or more each, and the line rests after both: 3.5 bytes, 1.75 ms at least.
+        byte_time = (9 + (settings.parity != "none") + settings.stop_bits) / settings.baud_rate
+        self.outputs.check_pace(2 * (8 * byte_time + max(3.5 * byte_time, 0.00175)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import socket
 import struct
 from collections.abc import Callable
 
@@ -24,6 +25,8 @@ class _CoilWord(WriteSingleCoilRequest):
     def x_encode(self) -> bytes:
         return struct.pack(">HH", self.address, self.registers[0])
 
+    encode = x_encode  # its name before pymodbus 3.16.3
+
 
 class ModbusLink:
     """One device on one connection."""
@@ -36,6 +39,9 @@ class ModbusLink:
     def open(self) -> None:
         if not self._client.connect():
             raise WeedError(f"cannot reach the Modbus device at {self.name}")
+        if isinstance(self._client.socket, socket.socket):
+            # Otherwise the kernel goes on sending after a close, and an old "open" arrives when the cable is mended.
+            self._client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
     def close(self) -> None:
         self._client.close()
@@ -49,6 +55,11 @@ class ModbusLink:
     def write_coil_word(self, address: int, value: int) -> None:
         request = _CoilWord(dev_id=self._unit_id, address=address, registers=[value])
         self._ask(f"write coil {address:#06x}", lambda: self._client.execute(False, request))
+
+    def read_coil(self, address: int) -> bool:
+        return self._ask(
+            f"read coil {address}", lambda: self._client.read_coils(address, device_id=self._unit_id)
+        ).bits[0]
 
     def write_register(self, address: int, value: int) -> None:
         self._ask(

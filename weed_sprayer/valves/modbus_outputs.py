@@ -1,4 +1,4 @@
-"""The ways in which a Modbus device is switched so that it closes the valves when its master falls silent."""
+"""Modbus coils, and the watchdogs that clear them when their master falls silent."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ class Coils:
     def __init__(self, link: ModbusLink, settings: ValveSettings) -> None:
         self._link = link
         self._wiring = settings.wiring
+        self._longest_wait = settings.max_switch_delay
         # One request for each run of consecutive coils: a coil in a gap may drive something else.
         self._runs: list[list[int]] = []
         for nozzle in sorted(range(len(self._wiring)), key=self._wiring.__getitem__):
@@ -28,7 +29,23 @@ class Coils:
             else:
                 self._runs.append([nozzle])
 
+    def check_pace(self, request_time: float) -> None:
+        """Refuse a link on which the valves would fall behind the plan."""
+        self._check_wait((len(self._runs) - 1) * request_time, "use a higher baud_rate, or consecutive coils")
+
+    def time_request(self) -> float:
+        """The quickest of a few, since any one may be held up by something other than the link."""
+        times = []
+        for _ in range(3):
+            started = time.monotonic()
+            self.clear()
+            times.append((time.monotonic() - started) / len(self._runs))
+        return min(times)
+
     def start(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._write_all(ALL_CLOSED)
 
     def write(self, nozzles: frozenset[int]) -> frozenset[int]:
@@ -39,8 +56,15 @@ class Coils:
         for run in self._runs:
             self._link.write_coils(self._wiring[run[0]], [nozzle in nozzles for nozzle in run])
 
+    def _check_wait(self, wait: float, advice: str) -> None:
+        if wait > self._longest_wait:
+            raise WeedError(
+                f"the link to {self._link.name} cannot keep up: a valve may wait {wait * 1000:.0f} ms for the others, "
+                f"and max_switch_delay allows {self._longest_wait * 1000:g}; {advice}"
+            )
 
-def _whole_steps(timeout: float, step: float) -> int:
+
+def whole_steps(timeout: float, step: float) -> int:
     """Rounded down, so that the device is never slower to close than was asked."""
     steps = math.floor(timeout / step + 1e-9)
     if not 1 <= steps <= 0x7FFF:
@@ -54,7 +78,7 @@ class WatchedCoils(Coils):
     def __init__(self, link: ModbusLink, settings: ValveSettings, register: int, step: float) -> None:
         super().__init__(link, settings)
         self._register = register
-        self._steps = _whole_steps(settings.watchdog_timeout, step)
+        self._steps = whole_steps(settings.watchdog_timeout, step)
         self.watchdog = f"{settings.watchdog} watchdog, {self._steps * step * 1000:g} ms"
 
     def start(self) -> None:
@@ -75,72 +99,27 @@ class WagoCoils(WatchedCoils):
     """A WAGO 750 fieldbus coupler."""
 
     TIME, FUNCTIONS, TRIGGER, RUNNING, STOP = 0x1000, 0x1001, 0x1003, 0x1006, 0x1008
+    RUN_OUT = 2  # in RUNNING
     ONLY_COIL_WRITES = 1 << 14  # function 15: another master's polling must not keep the valves open
 
     def __init__(self, link: ModbusLink, settings: ValveSettings) -> None:
         super().__init__(link, settings, self.TIME, step=0.1)
 
     def start(self) -> None:
-        # A running watchdog cannot be set, and one that has run out refuses coils until it is stopped.
-        self._link.write_register(self.STOP, 0xAA55)
-        super().start()
-        self._link.write_register(self.FUNCTIONS, self.ONLY_COIL_WRITES)
-        self._link.write_register(self.TRIGGER, 1)
-        self._expect(self.RUNNING, 1)
+        """The link may drop after any request, so the watchdog is never stopped while a coil may be on."""
+        if self._link.read_register(self.RUNNING) == self.RUN_OUT:  # it then refuses coils
+            self._trigger()
+        self.clear()
+        found = [self._link.read_register(register) for register in (self.TIME, self.FUNCTIONS, self.RUNNING)]
+        if found != [self._steps, self.ONLY_COIL_WRITES, 1]:
+            self._link.write_register(self.STOP, 0xAA55)  # a running one cannot be set
+            super().start()
+            self._link.write_register(self.FUNCTIONS, self.ONLY_COIL_WRITES)
+            self._expect(self.FUNCTIONS, self.ONLY_COIL_WRITES)
+            self._trigger()
+            self._expect(self.RUNNING, 1)
 
-
-class PulsedCoils(Coils):
-    """A relay board with Waveshare's "flash on" command. A relay is only ever turned on for a time."""
-
-    PULSE_COILS = 0x0200
-    STEP = 0.1
-    IDLE_CHECK = 0.1  # s between requests while all is closed, so that a cut cable is noticed
-    refresh_period = 0.005
-
-    def __init__(self, link: ModbusLink, settings: ValveSettings) -> None:
-        super().__init__(link, settings)
-        if max(self._wiring) >= 0xFF:
-            raise WeedError("boards with timed pulses number their relays from 0 to 254: check outputs and first_coil")
-        self._steps = _whole_steps(settings.watchdog_timeout, self.STEP)
-        self._length = self._steps * self.STEP
-        self.watchdog = f"timed pulses, {self._length * 1000:g} ms"
-        self._pulse_ends: dict[int, float] = {}
-        self._last_cleared = 0.0
-
-    def start(self) -> None:
-        super().start()
-        self._pulse_ends = {}
-
-    def write(self, nozzles: frozenset[int]) -> frozenset[int]:
-        """One request a call, closing first: on a slow line, opening many must not hold up closing one."""
-        now = time.monotonic()
-        unwanted = self._pulse_ends.keys() - nozzles
-        if not nozzles:
-            if unwanted or now - self._last_cleared >= self.IDLE_CHECK:
-                self.start()
-                self._last_cleared = now
-        elif unwanted:
-            nozzle = min(unwanted)
-            self._link.write_coil_word(self._wiring[nozzle], 0)
-            del self._pulse_ends[nozzle]
-        else:
-            nozzle = min(nozzles, key=lambda each: self._pulse_ends.get(each, 0.0))
-            if self._pulse_ends.get(nozzle, 0.0) - now < 0.6 * self._length:
-                self._link.write_coil_word(self.PULSE_COILS + self._wiring[nozzle], self._steps)
-                self._pulse_ends[nozzle] = now + self._length
-        now = time.monotonic()
-        return frozenset(nozzle for nozzle, end in self._pulse_ends.items() if end > now)
-
-
-def create_outputs(link: ModbusLink, settings: ValveSettings) -> Coils:
-    if settings.watchdog == "wago":
-        return WagoCoils(link, settings)
-    if settings.watchdog == "turck":
-        return WatchedCoils(link, settings, register=0x1120, step=0.001)
-    if settings.watchdog == "register":
-        if settings.watchdog_register < 0:
-            raise WeedError("watchdog: register needs watchdog_register, and its unit in watchdog_step")
-        return WatchedCoils(link, settings, settings.watchdog_register, settings.watchdog_step)
-    if settings.watchdog == "pulses":
-        return PulsedCoils(link, settings)
-    return Coils(link, settings)
+    def _trigger(self) -> None:
+        """Only a value unlike the one before starts the watchdog. Whatever that was, one of these two is."""
+        for value in (1, 2):
+            self._link.write_register(self.TRIGGER, value)

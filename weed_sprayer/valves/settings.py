@@ -56,8 +56,20 @@ class ValveSettings(BaseModel):
     watchdog_step: float = Field(
         default=0.001, gt=0, le=1.0, description="With watchdog: register, that register's unit (s)"
     )
+    pulse_byte: Literal["unknown", "low", "high"] = Field(
+        default="unknown",
+        description="With watchdog: pulses, required: the byte that takes the delay, as `weedctl nozzles` finds it",
+    )
+    max_switch_delay: float = Field(
+        default=0.05,
+        ge=0.001,
+        le=1.0,
+        description="Modbus: a link on which a valve may wait longer for the others' requests is refused (s)",
+    )
 
-    active_low: bool = Field(default=False, description="GPIO: a low level opens a valve, as on most relay boards")
+    active_low: bool | None = Field(
+        default=None, description="GPIO, required: true if a low level opens a valve, as on most relay boards"
+    )
     heartbeat_pin: int = Field(
         default=-1, ge=-1, le=0xFFFF, description="GPIO: pin toggled for a watchdog relay; -1 for none"
     )
@@ -70,6 +82,13 @@ class ValveSettings(BaseModel):
     )
     max_lifetime: float = Field(
         default=0.2, ge=0.01, le=2.0, description="No command is obeyed for longer than this (s)"
+    )
+    # Weeds between two rows can run unbroken for 5 m, which takes 25 s at the example rig's least speed.
+    max_open_time: float = Field(
+        default=30.0,
+        ge=0.1,
+        le=600,
+        description="In selective mode, a nozzle that is open this long latches a stop (s)",
     )
 
     @property

@@ -13,7 +13,7 @@ from weed_tools.doctor.finding import Finding, fail, ok, warn
 from weed_tools.doctor.setup import Setup
 from weed_tools.doctor.survey import Survey
 
-WIRING_FIX = "check the cable, the power, and the valves' address in the parameter file"
+WIRING_FIX = "unless that says what to do, check the cable, the power, and the valves' address in the parameter file"
 
 
 def check_valves(setup: Setup, heard: Survey) -> Finding:
@@ -27,6 +27,8 @@ def check_valves(setup: Setup, heard: Survey) -> Finding:
         driver = create_driver(setup.valves)
     except WeedError as error:
         return fail("valves", error, "correct the valves' section of the parameter file")
+    if driver.watchdog and driver.objection():
+        return fail("valves", driver.objection(), "add that to the valves' section of the parameter file")
     if driver.hardware:
         # Connecting closes every valve, which must not happen to a sprayer at work.
         for topic, types in heard.node.get_topic_names_and_types():

@@ -1,4 +1,5 @@
 import math
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 from waiting import eventually
 
 from weed_sprayer.valves.driver import ValveDriver
-from weed_sprayer.valves.executor import ValveExecutor
+from weed_sprayer.valves.executor import SENDER_MEMORY, ValveExecutor
+from weed_sprayer.valves.open_time import OpenTime
 from weed_sprayer.valves.schedule import Schedule
 from weed_sprayer.valves.settings import ValveSettings
 
@@ -125,6 +127,71 @@ def test_after_a_driver_error_valves_stay_closed_until_the_sender_has_stopped():
         assert executor.report().fault_count == 1
         command(executor, nozzles=())
         open_one(executor, driver)
+
+
+def waits_for_an_idle_command(executor, driver, **changes):
+    command(executor, **changes)
+    assert stays_closed(driver) and "no windows" in executor.report().reason
+    command(executor, nozzles=(), **changes)
+    return eventually(lambda: command(executor, **changes) or driver.opened == {2})
+
+
+def test_a_stop_overrules_every_command_and_its_release_opens_nothing():
+    with running() as (executor, driver):
+        open_one(executor, driver)
+        executor.set_stop("pressed")
+        command(executor, nozzles=())
+        command(executor)
+        assert stays_closed(driver) and executor.report().reason == "pressed"
+        executor.set_stop("")
+        assert waits_for_an_idle_command(executor, driver)
+
+
+def test_two_senders_close_the_valves_and_count_as_one_fault():
+    with running() as (executor, driver):
+        for _ in range(5):
+            command(executor, nozzles=(), sender="first")
+            command(executor, nozzles=(), sender="second")
+            command(executor, sender="second")
+        report = executor.report()
+        assert stays_closed(driver) and not executor.report().switches + report.switches
+        assert report.fault_count == 1 and "more than one sender: first and second" in report.reason
+        eventually(lambda: "no windows" in executor.report().reason)
+        assert waits_for_an_idle_command(executor, driver, sender="second")
+
+
+def test_a_sender_that_follows_one_that_has_left_must_begin_closed():
+    with running() as (executor, driver):
+        command(executor, nozzles=(), sender="first")
+        time.sleep(SENDER_MEMORY)
+        assert waits_for_an_idle_command(executor, driver, sender="second")
+        assert executor.report().fault_count == 0
+
+
+def test_a_nozzle_that_stays_open_latches_unless_no_crop_is_spared():
+    with running(max_open_time=0.1) as (executor, driver):
+        command(executor, limited=False)
+        eventually(lambda: driver.opened and driver.writes > 12)
+        assert executor.report().fault_count == 0
+        eventually(lambda: command(executor) or executor.report().fault_count)
+        assert "nozzle 2 stayed open for 0.1 s" in executor.report().last_fault
+        assert waits_for_an_idle_command(executor, driver, limited=False)
+
+
+@pytest.mark.parametrize(
+    ("open_for", "closed_for", "latches"),
+    [(60.0, 1.0, True), (0.1, 0.005, True), (5 / 0.2, 0.02 / 0.2, False)],
+    ids=["stuck", "stuck and fluttering", "5 m of weeds at a time, at 0.2 m/s"],
+)
+def test_the_default_open_time_tells_a_stuck_nozzle_from_a_weedy_field(open_for, closed_for, latches):
+    timer, now, late = OpenTime(), 0.0, []
+    while now < 120:
+        timer.switch(now, 3, True)
+        now += open_for
+        late += timer.longer_than(now, ValveSettings().max_open_time, {3})
+        timer.switch(now, 3, False)
+        now += closed_for
+    assert bool(late) == latches
 
 
 def test_a_device_that_is_powered_late_is_found():

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
@@ -16,7 +18,7 @@ def pins(monkeypatch):
 
 
 def gpio(**settings):
-    return create_driver(ValveSettings(driver="gpio", **settings))
+    return create_driver(ValveSettings(**{"driver": "gpio", "active_low": False} | settings))
 
 
 @pytest.mark.parametrize("active_low", [False, True])
@@ -56,10 +58,35 @@ def test_pins_are_released_after_a_failed_start(pins):
     driver.disconnect()
 
 
+@pytest.mark.parametrize("wiring", [{"outputs": [5, 17]}, {"outputs": [5], "heartbeat_pin": 22}])
+def test_a_second_driver_touches_no_pin_while_the_first_has_one_of_them(pins, wiring):
+    first, second = gpio(outputs=[17], heartbeat_pin=22), gpio(**wiring)
+    first.connect()
+    with pytest.raises(WeedError, match=r"another valves node .* GPIO (17|22)"):
+        second.connect()
+    assert pins.pin(5).function == "input"
+    second.disconnect()
+    first.disconnect()
+    second.connect()
+    second.disconnect()
+
+
+def test_no_other_pin_library_stands_in_for_lgpio_and_its_failure_is_quoted(monkeypatch):
+    monkeypatch.setattr(Device, "pin_factory", None)
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "native")
+    monkeypatch.setitem(sys.modules, "lgpio", None)
+    driver = gpio(outputs=[17])
+    with pytest.raises(WeedError, match=r"pin library lgpio \(ModuleNotFoundError: import of lgpio"):
+        driver.connect()
+    driver.disconnect()
+    assert Device.pin_factory is None
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ({"nozzle_count": 4}, "needs outputs"),
+        ({"outputs": [17], "active_low": None}, "needs active_low"),
         ({"outputs": [17], "heartbeat_pin": 17}, "both"),
         ({"outputs": [17], "watchdog": "wago"}, "heartbeat_pin"),
     ],
