@@ -5,7 +5,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-FROM_ROSDEP = ["jinja2", "numpy>=1.21", "opencv-python-headless", "pyserial", "pyyaml", "scipy"]
+FROM_ROSDEP = ["jinja2", "numpy>=1.21", "opencv-python-headless", "pyserial", "scipy"]
 FROM_PYPI = Path(__file__).resolve().with_name("requirements-pypi.txt").read_text().splitlines()
 TORCH = ["safetensors", "timm", "torch", "torchvision"]
 ROS_WHEELS = [
@@ -48,7 +48,7 @@ setup(
         "cuda": TORCH,
         "train": [*TORCH, "nncf", "onnx", "onnxruntime", "pillow", "pycocotools"],
         # launch_pytest does not run under later pytest releases.
-        "test": ["hypothesis", "import-linter", "mypy", "pytest<8.4", "ruff", "types-PyYAML"],
+        "test": ["hypothesis", "import-linter", "mypy", "pytest<8.4", "pyyaml", "ruff"],
     },
     entry_points={
         "console_scripts": [

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-
 from weed_core.errors import WeedError
+from weed_core.yaml_files import read_yaml
 from weed_ros.parameters import NodeSettings, is_built_in, unknown_parameter
 
 NODE_MODULES = {
@@ -19,7 +18,6 @@ NODE_MODULES = {
     "sprayer": "weed_sprayer.sprayer_node",
     "valves": "weed_sprayer.valves_node",
 }
-MAX_BYTES = 1 << 20
 MAX_DEPTH = 8
 MAX_SECTIONS = 1000
 
@@ -36,22 +34,9 @@ def read_parameters(path: Path, namespace: str = "") -> Parameters:
     Unlike in ROS, a section such as `detector:` holds in every namespace.
     """
     try:
-        return _distribute(_load(path), namespace.strip("/"))
+        return _distribute(read_yaml(path), namespace.strip("/"))
     except WeedError as error:
         raise WeedError(f"{path}: {error}") from None
-
-
-def _load(path: Path) -> Any:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise WeedError(f"a parameter file may be {MAX_BYTES >> 20} MB at most")
-        return YAML(typ="safe", pure=True).load(path.read_bytes())
-    except OSError as error:
-        raise WeedError(f"cannot read it: {error.strerror}") from None
-    except (YAMLError, RecursionError, ValueError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = " ".join(str(getattr(error, "problem", error)).split())[:200]
-        raise WeedError(f"{f'line {mark.line + 1}: ' if mark else ''}not valid YAML: {problem}") from None
 
 
 def _distribute(document: Any, namespace: str) -> Parameters:

@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 from pydantic import Field
-from ruamel.yaml import YAML, YAMLError
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
+from weed_bringup.calibration_file import Calibration, read_calibration
 from weed_core.errors import WeedError
 from weed_core.images import Bgr, read_frames
 from weed_ros.diagnostics import Health, Meter
@@ -49,7 +49,7 @@ class SourceNode(ManagedNode[SourceSettings]):
         source, calibration = self.settings.source, self.settings.calibration
         if not source:
             raise WeedError("set the parameter 'source' to a camera's number, a stream's URL, a video or pictures")
-        self._calibration = read_calibration(Path(calibration).expanduser()) if calibration else None
+        self._calibration = _camera_info(read_calibration(Path(calibration).expanduser())) if calibration else None
         self._live = source.isdigit() or source.startswith("/dev/") or "://" in source
         first = next(self._frames())
         if self._calibration and first.shape[:2] != (self._calibration.height, self._calibration.width):
@@ -139,23 +139,10 @@ class SourceNode(ManagedNode[SourceSettings]):
         raise WeedError(f"no frames come from camera {source}")
 
 
-def read_calibration(path: Path) -> CameraInfo:
-    """From the YAML that ROS's camera_calibration writes."""
-    try:
-        fields = YAML(typ="safe", pure=True).load(path)
-        matrices = {"k": ("camera_matrix", 9), "r": ("rectification_matrix", 9), "p": ("projection_matrix", 12)}
-        info = CameraInfo(width=int(fields["image_width"]), height=int(fields["image_height"]))
-        info.distortion_model = str(fields.get("distortion_model", "plumb_bob"))
-        info.d = [float(value) for value in fields["distortion_coefficients"]["data"]]
-        for name, (key, size) in matrices.items():
-            values = [float(value) for value in fields[key]["data"]]
-            if len(values) != size:
-                raise ValueError(f"{key} needs {size} numbers")
-            setattr(info, name, values)
-    except KeyError as error:
-        raise WeedError(f"{path} is not a camera calibration: it lacks {error}") from None
-    except (YAMLError, TypeError, ValueError) as error:
-        raise WeedError(f"{path} is not a camera calibration: {' '.join(str(error).split())}") from None
+def _camera_info(saved: Calibration) -> CameraInfo:
+    info = CameraInfo(width=saved.image_width, height=saved.image_height, distortion_model=saved.distortion_model)
+    info.k, info.d = list(saved.camera_matrix.data), list(saved.distortion_coefficients.data)
+    info.r, info.p = list(saved.rectification_matrix.data), list(saved.projection_matrix.data)
     return info
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
 
 from weed_core.errors import WeedError
+from weed_core.yaml_files import read_yaml
 
 MAX_FILE_BYTES = 65_536
 _PLAINER = {"extra_forbidden": "unknown key", "missing": "missing", "model_type": "expected `key: value` lines"}
@@ -38,20 +38,9 @@ Described = TypeVar("Described", bound=Description)
 def read_description(path: Path, kind: type[Described]) -> Described:
     where = f"{kind.__name__.lower()} file {path}"
     try:
-        with path.open("rb") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise WeedError(f"{where} is larger than {MAX_FILE_BYTES // 1024} KiB")
-        content = YAML(typ="safe", pure=True).load(text)
-    except OSError as error:
-        raise WeedError(f"cannot read {where}: {error.strerror}") from error
-    except RecursionError as error:
-        raise WeedError(f"{where} is nested too deeply") from error
-    except (YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        problem = " ".join(str(getattr(error, "problem", None) or error).split())
-        raise WeedError(f"{where}{line}: {problem[:200]}") from error
+        content = read_yaml(path, MAX_FILE_BYTES)
+    except WeedError as error:
+        raise WeedError(f"{where}: {error}") from None
     if not isinstance(content, dict):
         raise WeedError(f"{where} holds no `key: value` lines")
     return describe(content, kind, where)

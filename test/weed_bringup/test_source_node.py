@@ -9,7 +9,7 @@ import yaml
 from camera_frames import painted_ground
 from sensor_msgs.msg import CameraInfo, Image
 
-from weed_bringup.source_node import read_calibration
+from weed_bringup.calibration_file import read_calibration
 from weed_core.errors import WeedError
 from weed_core.pixels import read_picture
 
@@ -68,7 +68,7 @@ def test_a_missing_file_stops_start_up(graph, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"camera_matrix": {}}, "lacks 'data'"), ({"camera_matrix": {"data": [1]}}, "needs 9 numbers")],
+    [({"camera_matrix": {}}, "camera_matrix.data: missing"), ({"camera_matrix": {"data": [1]}}, "at least 9")],
 )
 def test_a_broken_calibration_is_named(tmp_path, change, cause):
     (tmp_path / "camera.yaml").write_text(yaml.safe_dump(CALIBRATION | change))

@@ -10,17 +10,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
 import zstandard
 
 from weed_core.errors import WeedError
 from weed_core.images import natural_order
+from weed_core.yaml_files import read_yaml
 from weed_tools.bags.mcap import McapFile
 from weed_tools.bags.sqlite import SqliteFile
 from weed_tools.bags.storage import Storage, Topic, unzstd
 
 ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-MAX_METADATA_BYTES = 16 << 20
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message begins so
 
 
@@ -98,10 +97,8 @@ def _missing_files(path: Path, present: list[Path]) -> list[str]:
     """The files say all else about themselves, so metadata that is absent or broken does no harm."""
     metadata = path if path.name == "metadata.yaml" else path / "metadata.yaml"
     try:
-        if metadata.stat().st_size > MAX_METADATA_BYTES:
-            return []
-        listed = yaml.safe_load(metadata.read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+        listed = read_yaml(metadata)["rosbag2_bagfile_information"]["relative_file_paths"]
         names = {Path(name).name for name in listed}
-    except (OSError, yaml.YAMLError, LookupError, TypeError, RecursionError):
+    except (WeedError, LookupError, TypeError):
         return []
     return sorted(names - {file.name for file in present}) if len(names) > len(present) else []

@@ -53,7 +53,7 @@ def mount(
     """Find a camera's mount from its view of the board on the ground."""
     import cv2
 
-    from weed_tools.calibration.lens_file import read_lens
+    from weed_bringup.calibration_file import read_calibration
     from weed_tools.calibration.mount import Placement, fit_mount
     from weed_tools.calibration.rig_file import open_rig
 
@@ -72,7 +72,7 @@ def mount(
 
         picture, lens = take_snapshot(topic)
     elif image and camera_info and not topic:
-        lens = read_lens(camera_info)
+        lens = read_calibration(camera_info).lens
         # The lens was calibrated on the sensor's own rows and columns.
         saved = (
             cv2.imread(str(image), cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION) if image.is_file() else None

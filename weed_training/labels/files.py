@@ -7,8 +7,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
-import yaml
-
+from weed_core import yaml_files
 from weed_core.errors import WeedError
 from weed_core.images import IMAGE_SUFFIXES, visible_files
 
@@ -34,10 +33,7 @@ def read_lines(path: Path) -> list[str]:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """An Ultralytics data file, with every value left as text, so that a class called `no` stays one."""
-    try:
-        fields = yaml.load(read_bytes(path), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise WeedError(f"is not valid YAML: {' '.join(str(error).split())}") from error
+    fields = yaml_files.read_yaml(path, as_text=True)
     return fields if isinstance(fields, dict) else {}
 
 

@@ -69,7 +69,7 @@ def test_a_section_with_every_line_commented_out_takes_its_defaults(tmp_path):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(WeedError, match=r"cannot read rig file .*none\.yaml"):
+    with pytest.raises(WeedError, match=r"rig file .*none\.yaml: cannot read"):
         load_rig(tmp_path / "none.yaml")
 
 
