@@ -73,12 +73,12 @@ def jpeg_reduction(size: Size, wanted: Size) -> int:
     return next((factor for factor in DECODE_FLAGS if factor <= most and not (size[0] | size[1]) % factor), 1)
 
 
-def read_image(path: Path) -> Bgr:
+def read_image(path: Path, upright: bool = True) -> Bgr:
     """The picture as a viewer shows it: 8-bit BGR, turned upright by its EXIF tag."""
-    return read_reduced(path, lambda width, height: (width, height))[0]
+    return read_reduced(path, lambda width, height: (width, height), upright)[0]
 
 
-def read_reduced(path: Path, size_for: Callable[[int, int], Size]) -> tuple[Bgr, int]:
+def read_reduced(path: Path, size_for: Callable[[int, int], Size], upright: bool = True) -> tuple[Bgr, int]:
     """The picture, made smaller by the factor that comes with it, but no smaller than `size_for` its size."""
     factor = 1
     try:
@@ -88,7 +88,8 @@ def read_reduced(path: Path, size_for: Callable[[int, int], Size]) -> tuple[Bgr,
         size = jpeg_size(content) if (is_jpeg := content.startswith(JPEG_START)) else None
         if size and all(size):
             factor = jpeg_reduction(size, size_for(*size))
-        bgr = None if is_jpeg and not size else cv2.imdecode(np.frombuffer(content, np.uint8), DECODE_FLAGS[factor])
+        flags = DECODE_FLAGS[factor] | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+        bgr = None if is_jpeg and not size else cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except OSError as error:
         raise WeedError(f"cannot read {path}: {error.strerror}") from error
     except cv2.error:

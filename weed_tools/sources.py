@@ -44,8 +44,13 @@ class Source:
         self.pictures = {} if self._is_bag else picture_files(path)
         self.unreadable = 0
 
-    def whole_pictures(self) -> Iterator[Frame]:
-        return self._read_pictures(lambda name, number, path: Frame(name, number, read_image(path)), WHOLE_FRAMES_AHEAD)
+    def frames(self, most_pictures: int | None = None) -> Iterator[Frame]:
+        """Whole frames. Of a folder, `most_pictures` are spread evenly; a video's length is known only at its end."""
+        if not self.pictures:
+            return bag_frames(self._path, self._topic) if self._is_bag else read_video(self._path)
+        return self._read_pictures(
+            lambda name, number, path: Frame(name, number, read_image(path)), WHOLE_FRAMES_AHEAD, most_pictures
+        )
 
     def shrunk(self, size_for: Callable[[int, int], Size], keep_whole: bool) -> Iterator[Shrunk]:
         def shrink(frame: Frame, factor: int = 1) -> Shrunk:
@@ -61,7 +66,7 @@ class Source:
         depth = WHOLE_FRAMES_AHEAD if keep_whole else SMALL_FRAMES_AHEAD
         if self.pictures:
             return self._read_pictures(read, depth)
-        frames = map(shrink, bag_frames(self._path, self._topic) if self._is_bag else read_video(self._path))
+        frames = map(shrink, self.frames())
         reads = _ahead(itertools.repeat(partial(next, frames, None)), 1, depth)
         return iter(lambda: next(reads).result(), None)
 
@@ -69,8 +74,13 @@ class Source:
         if self.unreadable:
             raise WeedError(f"{self.unreadable} of {len(self.pictures)} pictures could not be read")
 
-    def _read_pictures(self, read: Callable[[str, int, Path], Item], depth: int) -> Iterator[Item]:
-        jobs = (partial(read, name, number, path) for number, (name, path) in enumerate(self.pictures.items()))
+    def _read_pictures(
+        self, read: Callable[[str, int, Path], Item], depth: int, most: int | None = None
+    ) -> Iterator[Item]:
+        files = list(self.pictures.items())
+        if most:
+            files = [files[index] for index in np.unique(np.linspace(0, len(files) - 1, most).round().astype(int))]
+        jobs = (partial(read, name, number, path) for number, (name, path) in enumerate(files))
         for reading in _ahead(jobs, DECODERS, depth):
             try:
                 yield reading.result()

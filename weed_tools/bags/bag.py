@@ -15,9 +15,8 @@ import zstandard
 from weed_core.errors import WeedError
 from weed_core.images import natural_order
 from weed_core.yaml_files import read_yaml
-from weed_tools.bags.mcap import McapFile
-from weed_tools.bags.sqlite import SqliteFile
-from weed_tools.bags.storage import Storage, Topic, unzstd
+from weed_tools.bags.salvage import unzstd
+from weed_tools.bags.storage import Storage, Topic
 
 ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message begins so
@@ -55,15 +54,14 @@ class Bag(contextlib.ExitStack):
             advice = "is a ROS 1 bag: convert it with rosbags-convert" if is_bag(self.path) else "is not a bag"
             raise WeedError(f"{path} {advice}; a ROS 2 bag is an .mcap or .db3 file, or a folder of them")
         self._missing = _missing_files(self.path, files)
-        self._chunks: dict[tuple[Path, int], bytes] = {}
         self._files = {file.name: self._open(file) for file in files}
         self.counts = sum((file.counts for file in self._files.values()), Counter[Topic]())
 
-    def messages(self, topic: Topic) -> Iterator[Message]:
-        """In the order of recording. Several topics may be read at once."""
+    def messages(self, *topics: Topic) -> Iterator[Message]:
+        """In the order of recording. Several streams may be read at once."""
         for file in self._files.values():
             try:
-                for recorded, data in file.messages(topic) if topic in file.counts else ():
+                for topic, recorded, data in file.messages(topics) if file.counts.keys() & set(topics) else ():
                     yield Message(topic, recorded, unzstd(data) if data.startswith(_ZSTD_MAGIC) else data)
             except zstandard.ZstdError:
                 file.broken = True
@@ -82,7 +80,7 @@ class Bag(contextlib.ExitStack):
             with file.open("rb") as source, plain.open("wb") as target, contextlib.suppress(zstandard.ZstdError):
                 zstandard.ZstdDecompressor().copy_stream(source, target)
             file = plain
-        return McapFile(file, self._chunks) if file.suffix.lower() == ".mcap" else SqliteFile(file)
+        return Storage(file, self)
 
 
 def _storage_files(path: Path) -> list[Path]:

@@ -1,15 +1,15 @@
-"""What a bag needs of each of its files."""
+"""One file of a bag: read by rosbags where it is whole, and salvaged from the front where it is not."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import zstandard
-
-MAX_MESSAGE_BYTES = 1 << 30  # also of a chunk, once decompressed
+from weed_core.errors import WeedError
+from weed_tools.bags import salvage
 
 
 class Topic(NamedTuple):
@@ -17,15 +17,50 @@ class Topic(NamedTuple):
     type: str
 
 
-class Storage(Protocol):
-    counts: Counter[Topic]
-    broken: bool  # it may turn true only as the messages are read
+class Storage:
+    """`broken` may turn true only as the messages are read. `stack` closes what is opened."""
 
-    def messages(self, topic: Topic) -> Iterator[tuple[int, bytes]]:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self._path, self._stack, self.broken = path, stack, False
+        self._idle: list[Any] = []  # a reader serves one stream at a time
+        self.counts = Counter[Topic]()
+        # On a damaged file, rosbags raises whatever its parsing runs into.
+        with suppress(Exception):
+            if path.suffix != ".db3" or salvage.sqlite_is_whole(path):
+                self._idle.append(self._open())
+                for connection in self._idle[0].connections:
+                    self.counts += Counter({_topic(connection): connection.msgcount})
+        self._whole = bool(self.counts)
+        if not self._whole:
+            self.counts = Counter(topic for topic, _, _ in self.messages(None))
+
+    def messages(self, topics: Collection[Topic] | None) -> Iterator[tuple[Topic, int, bytes]]:
         """Each with its time of recording in nanoseconds, up to any break. Several may run at once."""
+        try:
+            if self._whole and topics:
+                yield from self._indexed(topics)
+                return
+            for name, kind, recorded, data in salvage.messages(self._path):
+                if topics is None or (name, kind) in topics:
+                    yield Topic(name, kind), recorded, data
+        except (WeedError, PermissionError):
+            raise
+        except Exception:
+            self.broken = True
+
+    def _indexed(self, topics: Collection[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
+        reader = self._idle.pop() if self._idle else self._open()
+        try:
+            wanted = [connection for connection in reader.connections if _topic(connection) in topics]
+            yield from ((_topic(connection), recorded, data) for connection, recorded, data in reader.messages(wanted))
+        finally:
+            self._idle.append(reader)
+
+    def _open(self) -> Any:
+        from rosbags.rosbag2 import Reader
+
+        return self._stack.enter_context(Reader(self._path))
 
 
-def unzstd(data: bytes) -> bytes:
-    """As much as is there, up to the limit."""
-    pieces = zstandard.ZstdDecompressor().read_to_iter(data, write_size=1 << 20)
-    return b"".join(islice(pieces, MAX_MESSAGE_BYTES >> 20))
+def _topic(connection: Any) -> Topic:
+    return Topic(connection.topic, connection.msgtype if connection.ext.serialization_format == "cdr" else "not CDR")

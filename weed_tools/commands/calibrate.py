@@ -51,9 +51,8 @@ def mount(
     dry_run: DryRun = False,
 ) -> None:
     """Find a camera's mount from its view of the board on the ground."""
-    import cv2
-
     from weed_bringup.calibration_file import read_calibration
+    from weed_core.images import read_image
     from weed_tools.calibration.mount import Placement, fit_mount
     from weed_tools.calibration.rig_file import open_rig
 
@@ -74,12 +73,7 @@ def mount(
     elif image and camera_info and not topic:
         lens = read_calibration(camera_info).lens
         # The lens was calibrated on the sensor's own rows and columns.
-        saved = (
-            cv2.imread(str(image), cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION) if image.is_file() else None
-        )
-        if saved is None:
-            raise WeedError(f"cannot read the picture {image}")
-        picture = saved.astype("uint8")
+        picture = read_image(image, upright=False)
     else:
         raise WeedError("give either --topic, or --image with --camera-info")
 

@@ -25,7 +25,7 @@ def command(
         raise WeedError(f"{source} is neither a picture nor a folder of pictures")
     classifier = Classifier(model, device)
     answers = []
-    for name, _, bgr in pictures.whole_pictures():
+    for name, _, bgr in pictures.frames():
         species = classifier(bgr)
         label, score = str(species.labels[0]), round(float(species.scores[0]), 5)
         answers.append({"file_name": name, "label": label, "score": score})

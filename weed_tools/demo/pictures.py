@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from weed_core.errors import WeedError
-from weed_core.images import Bgr, Frame, picture_files, read_image, read_video
-from weed_tools.bags import bag_frames, is_bag
-from weed_tools.bags.frames import print_warning
+from weed_core.images import Bgr
 from weed_tools.demo.strip import FRAME_WIDTH, HEADLAND, Strip
+from weed_tools.sources import Source
 
 HEIGHTS = (288, 1152)  # pixels; a picture of a more extreme shape gets borders
 
@@ -21,11 +19,13 @@ class Pictures:
     """At most `limit` of a source's pictures, spread evenly over it. The first one's shape is the camera's."""
 
     def __init__(self, source: Path, limit: int) -> None:
-        self.offered = 0
+        frames = Source(source)
+        self.offered = len(frames.pictures)
         self.names: list[str] = []
         fitted: list[Bgr] = []
         stride = 1
-        for frame in self._frames(source, limit):
+        for frame in frames.frames(limit):
+            self.offered += frame.name is None
             if frame.number % stride:
                 continue
             height = len(fitted[0]) if fitted else _camera_height(frame.bgr)
@@ -38,31 +38,6 @@ class Pictures:
         # A flat grey would be taken for a frozen camera.
         headland = np.random.default_rng(0).integers(112, 128, (HEADLAND, FRAME_WIDTH, 1), np.uint8).repeat(3, 2)
         self.strip = Strip(np.vstack([headland, *fitted[::-1], headland]), len(fitted[0]))
-
-    def _frames(self, source: Path, limit: int) -> Iterator[Frame]:
-        if is_bag(source):
-            return self._counted(bag_frames(source))
-        if files := picture_files(source):
-            self.offered = len(files)
-            chosen = np.unique(np.linspace(0, len(files) - 1, limit).round().astype(int))
-            entries = list(files.items())
-            return _readable([entries[index] for index in chosen])
-        return self._counted(read_video(source))
-
-    def _counted(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        for frame in frames:
-            self.offered += 1
-            yield frame
-
-
-def _readable(files: list[tuple[str, Path]]) -> Iterator[Frame]:
-    for number, (name, path) in enumerate(files):
-        try:
-            yield Frame(name, number, read_image(path))
-        except WeedError as error:
-            if len(files) == 1:
-                raise
-            print_warning(f"{error}; skipped")
 
 
 def _camera_height(bgr: Bgr) -> int:
