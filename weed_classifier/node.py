@@ -13,10 +13,11 @@ from weed_msgs.msg import ModelInfo
 from weed_classifier.classifier import BATCH, Classifier
 from weed_classifier.looks import choose_looks
 from weed_core.errors import WeedError
+from weed_core.frame_result import FrameResult
 from weed_core.frame_store import FrameStore
 from weed_core.models import has_part, load_manifest
 from weed_core.pixels import Picture
-from weed_ros.boxes import BoxesMessage, Hypotheses, read_boxes, write_boxes
+from weed_ros.boxes import Hypotheses, read_boxes, write_boxes
 from weed_ros.camera import CameraInput
 from weed_ros.diagnostics import Health, Meter
 from weed_ros.node import ManagedNode
@@ -107,7 +108,7 @@ class _Channel:
     def __init__(self, node: ClassifierNode, classifier: Classifier, camera: str) -> None:
         self._node, self._classifier, self._camera = node, classifier, camera
         self._species = node.publisher(Detection2DArray, camera_topic(camera, "species"))
-        self._waiting: BoxesMessage | None = None
+        self._waiting: FrameResult | None = None
         self._rest_until = 0.0
         self._heard = 0
         self._work = Meter()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from weed_core.images import Bgr
+from weed_core.stamps import stamp_fault
 
 BLACK_LEVEL = 8  # the mean, of 255
-FUTURE_TOLERANCE = 0.1  # s; clocks differ a little, and a simulated one moves in steps
 USUAL_LAG = 0.1  # s from stamp to arrival, beyond which the stamps or the transport need a look
 
 
@@ -25,11 +25,5 @@ class FrameWatch:
         # A live sensor's noise never gives the same frame twice. The first test spares the whole comparison.
         if previous is not None and np.array_equal(previous[::16], bgr[::16]) and np.array_equal(previous, bgr):
             return "frozen"
-        return stamp_fault(stamp, now)
-
-
-def stamp_fault(stamp: float, now: float) -> str:
-    """How old a frame may be is for the sprayer to say."""
-    if stamp <= 0:
-        return "stamp is zero"
-    return "stamp is in the future" if stamp > now + FUTURE_TOLERANCE else ""
+        # The sprayer hears of the frame a little later, and says how old it may be.
+        return stamp_fault(now + USUAL_LAG, stamp)

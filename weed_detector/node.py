@@ -13,15 +13,17 @@ from vision_msgs.msg import Detection2DArray
 
 from weed_core.detections import Detections
 from weed_core.drawing import draw_detections
+from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.frame_store import FrameStore
-from weed_core.image_health import USUAL_LAG, FrameWatch
+from weed_core.image_health import USUAL_LAG
 from weed_core.pixels import Picture
 from weed_detector import Detector
 from weed_detector.doubtful import DoubtfulFrames, is_doubtful
-from weed_ros.boxes import MAX_BOXES, write_detections
+from weed_detector.frame_step import FrameStep
+from weed_ros.boxes import write_detections
 from weed_ros.camera import CameraInput
 from weed_ros.diagnostics import Health, Meter
-from weed_ros.messages import image_message, stamp_from_nanoseconds
+from weed_ros.messages import frame_header, image_message
 from weed_ros.node import ManagedNode
 from weed_ros.perception import Announcer, PerceptionSettings
 from weed_ros.process import run_nodes
@@ -120,9 +122,10 @@ class _Channel:
         self._annotated = node.publisher(Image, camera_topic(camera, "annotated"), 1)
         self._faults = node.publisher(String, camera_topic(camera, "image_fault"), LATCHED)
         self._fault: str | None = None
-        self._watch = FrameWatch()
+        # The sprayer hears of a fault before the network runs, and so before it hears of the boxes.
+        self._step = FrameStep(node.detector, lambda frame: self._set_fault(frame.fault), self._publish)
         self._lag, self._work, self._latency = Meter(), Meter(), Meter()
-        self._input = CameraInput(node, camera, self._on_frame, lambda: self._set_fault("unreadable"))
+        self._input = CameraInput(node, camera, self._on_frame, lambda: self._set_fault(UNREADABLE))
 
     def report(self, health: Health) -> None:
         values = {
@@ -142,18 +145,9 @@ class _Channel:
             self._node.complain(health.warnings[-1], kind=f"lag {self._camera}")
 
     def _on_frame(self, picture: Picture, nanoseconds: int, frame_id: str) -> None:
-        node, detector = self._node, self._node.detector
-        started, stamp, now = time.monotonic(), nanoseconds * 1e-9, node.now()
-        width, height = detector.input_size(picture.width, picture.height)
-        small = picture.resized(width, height)
-        # Before the network runs, so that the sprayer hears of a fault before it hears of the boxes.
-        self._set_fault(self._watch.fault(small, stamp, now))
-        detections = detector(small).scaled(picture.width / width, picture.height / height)[:MAX_BOXES]
-
-        header = Header(stamp=stamp_from_nanoseconds(nanoseconds), frame_id=frame_id)
-        if detections.crop_mask is not None:
-            self._mask.publish(image_message(detections.crop_mask, header))
-        self._detections.publish(write_detections(nanoseconds, frame_id, detections))
+        node, started, now = self._node, time.monotonic(), self._node.now()
+        frame = self._step(now, nanoseconds, frame_id, picture, self._step.shrink(picture))
+        detections, stamp = frame.detections, frame.stamp
         finished = time.monotonic()
         self._lag.add(now - stamp)
         self._work.add(finished - started)
@@ -161,10 +155,15 @@ class _Channel:
 
         if node.store:
             node.store.put(self._camera, nanoseconds, picture, finished - started)
-        if node.doubtful and not self._fault and is_doubtful(detections, detector.threshold):
+        if node.doubtful and not self._fault and is_doubtful(detections, node.detector.threshold):
             node.doubtful.offer(self._camera, picture, detections, finished)
         if self._annotated.get_subscription_count():
-            self._annotate(picture, detections, header)
+            self._annotate(picture, detections, frame_header(frame))
+
+    def _publish(self, frame: FrameResult) -> None:
+        if frame.detections.crop_mask is not None:
+            self._mask.publish(image_message(frame.detections.crop_mask, frame_header(frame)))
+        self._detections.publish(write_detections(frame.nanoseconds, frame.frame_id, frame.detections))
 
     def _annotate(self, picture: Picture, detections: Detections, header: Header) -> None:
         scale = min(1.0, ANNOTATED_WIDTH / picture.width)
@@ -175,7 +174,7 @@ class _Channel:
         if fault != self._fault:
             self._fault = fault
             self._faults.publish(String(data=fault))
-            if fault and fault != "unreadable":
+            if fault and fault != UNREADABLE:
                 self._node.complain(f"{self._input.topic}: {fault}; nothing is sprayed from such frames")
 
 

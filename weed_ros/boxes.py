@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.detections import Detections
 from weed_core.errors import WeedError
+from weed_core.frame_result import FrameResult
 
 MAX_BOXES = 2000
 
@@ -25,19 +26,6 @@ _BOX_AND_EMPTY_ID = struct.Struct("<5dI4x")
 
 # Class ids with their scores, best first.
 Hypotheses = Sequence[tuple[str, float]]
-
-
-class BoxesMessage(NamedTuple):
-    """A message's content. Each box has the class and score of its best hypothesis."""
-
-    nanoseconds: int
-    frame_id: str
-    detections: Detections
-
-    @property
-    def stamp(self) -> float:
-        sec, nanosec = divmod(self.nanoseconds, 10**9)
-        return sec + nanosec * 1e-9
 
 
 def write_detections(nanoseconds: int, frame_id: str, detections: Detections) -> bytes:
@@ -62,15 +50,15 @@ def write_boxes(nanoseconds: int, frame_id: str, xyxy: NDArray, hypotheses: Sequ
     return _LITTLE_ENDIAN_CDR + body
 
 
-def read_boxes(data: bytes) -> BoxesMessage:
-    """Raises WeedError for a message that is broken or holds more than MAX_BOXES."""
+def read_boxes(data: bytes) -> FrameResult:
+    """Each box has its best hypothesis. Raises WeedError for a message that is broken or holds more than MAX_BOXES."""
     try:
         return _read(bytes(data))
     except (struct.error, IndexError, UnicodeDecodeError):
         raise WeedError("a detections message is cut short or corrupt") from None
 
 
-def _read(data: bytes) -> BoxesMessage:
+def _read(data: bytes) -> FrameResult:
     order = "<" if data[1] & 1 else ">"
     body = data[4:]
     number, double, box = (struct.Struct(order + layout).unpack_from for layout in ("I", "d", "5dI"))
@@ -110,7 +98,7 @@ def _read(data: bytes) -> BoxesMessage:
     half = (cos * size + sin * size[:, ::-1]) / 2
     xyxy = np.hstack([table[:, :2] - half, table[:, :2] + half]).astype(np.float32)
     detections = Detections(xyxy, table[:, 5].astype(np.float32), np.array(labels, np.str_))
-    return BoxesMessage(sec * 10**9 + nanosec, frame_id, detections)
+    return FrameResult(sec * 10**9 + nanosec, frame_id, detections=detections)
 
 
 def _string(text: str) -> bytes:

@@ -9,6 +9,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from weed_core.errors import WeedError
 from weed_core.pixels import Picture, read_picture
+from weed_core.stamps import shifted
 from weed_ros.messages import to_nanoseconds
 from weed_ros.node import ManagedNode
 from weed_ros.topics import camera_topic
@@ -53,10 +54,10 @@ class CameraInput:
     def _on_image(self, message: Any) -> None:
         stamp = to_nanoseconds(message.header.stamp)
         self._count_gap(stamp)
-        if stamp > 0:  # a missing stamp must stay recognisable
-            stamp = min(max(stamp + round(self._node.settings.stamp_offset * 1e9), 0), (2**31 - 1) * 10**9)
         try:
-            self._on_frame(read_picture(message), stamp, message.header.frame_id)
+            self._on_frame(
+                read_picture(message), shifted(stamp, self._node.settings.stamp_offset), message.header.frame_id
+            )
             self.problem = ""
         except WeedError as error:
             self.unreadable += 1

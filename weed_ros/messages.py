@@ -12,6 +12,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from weed_core.errors import WeedError
+from weed_core.frame_result import FrameResult
 
 
 def to_seconds(stamp: Any) -> float:
@@ -30,6 +31,10 @@ def to_stamp(seconds: float) -> Time:
 def stamp_from_nanoseconds(nanoseconds: int) -> Time:
     sec, nanosec = divmod(nanoseconds, 10**9)
     return Time(sec=sec, nanosec=nanosec)
+
+
+def frame_header(frame: FrameResult) -> Header:
+    return Header(stamp=stamp_from_nanoseconds(frame.nanoseconds), frame_id=frame.frame_id)
 
 
 def image_message(pixels: NDArray[np.uint8], header: Header, encoding: str = "") -> Image:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+PLAN_PERIOD = 0.02  # s
 # Short enough that a sprayer which dies leaves no valve open for 100 ms.
 LIFETIME = 0.08
 

@@ -19,36 +19,45 @@ from weed_sprayer.command import Command
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Mount, Rig
 from weed_sprayer.mapping.field import Field
-from weed_sprayer.motion.odometry import Odometry, PoseHistory
+from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.planning.planner import Planner
 from weed_sprayer.planning.schedule import PulseRequest, Schedule
 from weed_sprayer.records import Events, Plant, Status
 from weed_sprayer.safety import arming
 from weed_sprayer.safety.camera_stream import MAX_BOXES, CameraStream
-from weed_sprayer.safety.state import Safety, stamp_fault
+from weed_sprayer.safety.faults import Alarm, Fault
+from weed_sprayer.safety.freshness import Freshness
+from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms
+from weed_sprayer.safety.state import Safety
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.ledger import Ledger
 
 _SWEEP = 0.15  # m between two looks for plants to forget
 _CLOCK_JITTER = 0.001  # s
-_OFF_THE_EARTH = 1e8  # m, or m/s
 
 
 class Sprayer:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self.rig, self.settings = rig, settings
-        self._streams = {name: CameraStream(rig, camera) for name, camera in rig.cameras.items()}
-        self._safety = Safety(settings, rig.speed, rig.cameras)
+        self.odometry = OdometryInput(settings, self._advance, self._on_break)
+        self._streams = {name: CameraStream(rig, name) for name in rig.cameras}
+        self._heartbeat = Freshness(Fault.NO_HEARTBEAT, Fault.NO_HEARTBEAT)
+        self._valves = Freshness(Fault.VALVES_SILENT, Fault.VALVES_NOT_READY)
+        self._estop = self._inhibit = False
+        self._safety = Safety(rig.boom.nozzles)
         self._field = Field(rig, settings)
         self._planner = Planner(rig, settings.crop_margin)
         self._schedule = Schedule(rig.timing, rig.boom.nozzles)
-        self._history = PoseHistory()
         self._ledger = Ledger(rig)
         self._now = -math.inf
         self._swept_at = 0j
         self._detector_crop = ""
-        self._hardware = False  # arming needs word from the valves, which settles this
         self._check_set_up()
+
+    @property
+    def hardware(self) -> bool:
+        return self._safety.hardware
 
     # The set-up
 
@@ -58,8 +67,8 @@ class Sprayer:
         if any(getattr(settings, name) != getattr(self.settings, name) for name in meaning):
             self._forget_plants()
             if self._safety.armed:
-                self._safety.latch("the mode or the class map changed")
-        self.settings = self._safety.settings = settings
+                self._safety.latch(Fault.JOB_CHANGED())
+        self.settings = self.odometry.settings = settings
         self._field.configure(settings)
         self._planner = Planner(self.rig, settings.crop_margin)
         self._check_set_up()
@@ -93,74 +102,58 @@ class Sprayer:
         self._tick(now)
         if not problem and nozzle_count != self.rig.boom.nozzles:
             problem = f"wired for {nozzle_count} nozzles, but the rig has {self.rig.boom.nozzles}"
-        self._safety.hear_valves(now, problem)
-        if hardware != self._hardware:
-            self._hardware = hardware
-            if hardware and self._safety.armed:
-                self._safety.latch("real valves were connected during a dry run")
-            self._check_set_up()
+        self._valves.hear(now, problem)
+        became_real, self._safety.hardware = hardware and not self.hardware, hardware
+        if became_real and self._safety.armed:
+            self._safety.latch(Fault.VALVES_BECAME_REAL())
 
     # Safety inputs. Each takes effect with the next `plan`.
 
     def arm(self, now: float) -> str:
         """Returns why arming is refused, or "" once armed."""
         self._tick(now)
-        return self._safety.arm(now)
+        return self._safety.arm(self._alarms(now))
 
     def disarm(self) -> None:
-        self._safety.disarm()
+        self._safety.armed = False
 
     def set_estop(self, pressed: bool) -> None:
-        self._safety.set_estop(pressed)
+        self._estop = pressed
+        if pressed:
+            self._safety.latch(Fault.ESTOP())
 
     def set_inhibit(self, inhibit: bool) -> None:
-        self._safety.inhibit = inhibit
+        self._inhibit = inhibit
 
     def heartbeat(self, now: float) -> None:
         self._tick(now)
-        self._safety.hear_heartbeat(now)
+        self._heartbeat.hear(now)
 
     def driver_error(self, text: str) -> None:
-        self._safety.latch(f"valve driver: {text}")
+        self._safety.latch(Fault.VALVES_FAILED(text))
 
     def image_fault(self, camera: str, reason: str) -> None:
         """Close this camera's nozzles until its next detections."""
-        self._safety.reject_image(camera, reason or "bad image")
+        self._streams[camera].fresh.problem = reason or "bad image"
 
     # Measurements
 
     def add_odometry(self, now: float, odometry: Odometry) -> None:
         self._tick(now)
-        last = self._history.latest
-        fault = stamp_fault(now, odometry.stamp, self.settings.odometry_timeout)
-        if not all(abs(value) < _OFF_THE_EARTH for value in odometry[1:]):
-            fault = "its pose or velocity is not a number"
-        if last and 0 < odometry.stamp < last.stamp:
-            self._start_afresh("odometry time ran backwards")
-            last = None
-        if fault:
-            self._safety.reject_odometry(fault)
-            return
-        if last and odometry.stamp == last.stamp:
-            return
-        if last and last.jumps_to(odometry, self.settings.odometry_jump):
-            self._ride_out_jump(last, odometry)
-        elif last:
-            self._advance(last, odometry)
-        self._history.add(odometry)
-        self._safety.hear_odometry(odometry.stamp, odometry.vx)
+        self.odometry.add(now, odometry)
 
     def add_detections(self, now: float, camera: str, stamp: float, detections: Detections) -> None:
         """`labels` are the detector's own class ids. A frame without a crop mask keeps whole crop boxes clear."""
         self._tick(now)
         stream = self._streams[camera]
-        if fault := stamp_fault(now, stamp, self.settings.image_timeout) or stream.frame_fault(stamp, detections):
-            self._safety.reject_image(camera, fault)
+        if not stream.accept(now, stamp, detections, self.settings.image_timeout):
             return
-        self._safety.hear_image(now, camera)
-        stream.hear(now, stamp)
-        if stream.view and stamp >= stream.valid_from and self._history.knows(stamp, self.settings.odometry_timeout):
-            pose = self._history.pose_at(stamp)
+        if (
+            stream.view
+            and stamp >= stream.valid_from
+            and self.odometry.history.knows(stamp, self.settings.odometry_timeout)
+        ):
+            pose = self.odometry.history.pose_at(stamp)
             if stream.shows_more(pose.position, self.settings.confirmations + 1):
                 self._field.see(stream.view, pose, detections)
         if WEED in detections.labels:
@@ -173,16 +166,18 @@ class Sprayer:
         self._tick(now)
         self._field.opinion.hear(stamp, now)
         view = self._streams[camera].view
-        usable = 0 < len(labels) <= MAX_BOXES and np.isfinite(xyxy).all()
-        if view and usable and self._history.knows(stamp, self.settings.odometry_timeout):
-            self._field.identify(view, self._history.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores)
+        usable = not self._streams[camera].fresh.problem and 0 < len(labels) <= MAX_BOXES and np.isfinite(xyxy).all()
+        if view and usable and self.odometry.history.knows(stamp, self.settings.odometry_timeout):
+            self._field.identify(
+                view, self.odometry.history.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores
+            )
 
     # Results
 
     def plan(self, now: float) -> Command:
         """Call at 50 Hz or faster, and send every command to the valves."""
         self._tick(now)
-        allowed, state, reasons = self._permission(now)
+        allowed, state, reasons, _ = self._safety.update(self._alarms(now))
         self._ledger.record_state(now, state, reasons)
         command = self._schedule.revise(now, self._requests(now, allowed), allowed)
         self._record_pulses()
@@ -190,9 +185,9 @@ class Sprayer:
 
     def status(self, now: float) -> Status:
         self._tick(now)
-        _, state, reasons = self._permission(now)
-        speed = self._history.latest.vx if self._history.latest else 0.0
-        notes = [self._field.opinion.note(now)]
+        _, state, reasons, dry_run_notes = self._safety.update(self._alarms(now))
+        speed = self.odometry.history.latest.vx if self.odometry.history.latest else 0.0
+        notes = [*dry_run_notes, self._field.opinion.note(now)]
         if 0 < (max_speed := self._max_speed()) < min(speed, self.rig.speed.max):
             notes.append("too fast for the cameras' latency and view: weeds may be missed")
         dose = self.rig.boom.dose(speed) if self.rig.speed.min <= speed <= self.rig.speed.max else 0.0
@@ -228,36 +223,29 @@ class Sprayer:
 
     def _tick(self, now: float) -> None:
         if now < self._now - _CLOCK_JITTER:
-            self._start_afresh("time ran backwards")
+            self.odometry.restart(Fault.CLOCK())
+            self._schedule = Schedule(self.rig.timing, self.rig.boom.nozzles)
+            self._heartbeat.forget()
+            self._valves.forget()
+            for stream in self._streams.values():
+                stream.forget_times()
         self._now = now
 
-    def _start_afresh(self, reason: str) -> None:
-        self._stop(reason)
-        self._history = PoseHistory()
-        self._schedule = Schedule(self.rig.timing, self.rig.boom.nozzles)
-        self._safety.forget_times()
-        self._field.dosed.end_pass()
-        for stream in self._streams.values():
-            stream.forget_times()
-
-    def _ride_out_jump(self, last: Odometry, odometry: Odometry) -> None:
-        self._stop("the odometry jumped, or its velocity does not match its poses")
-        self._history = PoseHistory()
-        # After a silence it may be the vehicle that moved, and then the spray lies where it was recorded.
-        if odometry.stamp - last.stamp <= self.settings.odometry_timeout:
-            self._field.dosed.carry_over(last.predict(odometry.stamp), odometry.pose)
-        self._field.dosed.end_pass()
-
-    def _stop(self, reason: str) -> None:
-        self._safety.latch(reason)
+    def _on_break(self, alarm: Alarm, jumped_to: Odometry | None) -> None:
+        self._safety.latch(alarm)
         self._schedule.revise(self._now, [], None)
         self._record_pulses()
         self._forget_plants()
+        # After a silence it may be the vehicle that moved, and then the spray lies where it was recorded.
+        last = self.odometry.history.latest
+        if last and jumped_to and jumped_to.stamp - last.stamp <= self.settings.odometry_timeout:
+            self._field.dosed.carry_over(last.predict(jumped_to.stamp), jumped_to.pose)
+        self._field.dosed.end_pass()
 
     def _advance(self, last: Odometry, odometry: Odometry) -> None:
         pose, field = odometry.pose, self._field
         step = last.pose.to_vehicle(pose.position).real
-        if self._safety.armed and not self._safety.inhibit and odometry.vx > 0:
+        if self._safety.armed and not self._inhibit and odometry.vx > 0:
             self._ledger.totals.area_covered += step * self.rig.boom.width
         if abs(pose.position - self._swept_at) > _SWEEP or field.dosed.reverses(step):
             self._swept_at = pose.position
@@ -277,31 +265,23 @@ class Sprayer:
         return arming.classifier_refusal(self._detector_crop, opinion.crop) or opinion.refusal()
 
     def _check_set_up(self) -> None:
-        refusals = [arming.crop_refusal(self.settings, self._detector_crop), self._classifier_refusal()]
-        refusals += arming.hardware_refusals(self.rig, self._streams) if self._hardware else []
-        self._safety.set_refusals([refusal for refusal in refusals if refusal])
+        streams, classifier_problem = self._streams.values(), self._classifier_refusal()
+        self._set_up = arming.set_up_alarms(self.rig, self.settings, streams, self._detector_crop, classifier_problem)
+        self._coverage = coverage_alarms(streams)
+        self._safety.update(self._set_up)
 
-    def _permission(self, now: float) -> tuple[Flags | None, str, tuple[str, ...]]:
-        """The nozzles that may open (None if none may), the state, and why any are closed."""
-        reasons = self._safety.faults(now)
-        motion = self._history.latest
-        allowed = self._planner.in_speed_range(motion) if motion and not reasons else None
-        if allowed is not None and not allowed.all():
-            reasons.append("in this turn some nozzles are outside the speed range")
-        watched = np.zeros(self.rig.boom.nozzles, bool)
-        for name, stream in self._streams.items():
-            watched |= stream.nozzles
-            if fault := stream.problem or self._safety.camera_fault(now, name):
-                reasons.append(f"camera {name}: {fault}")
-                allowed = None if allowed is None else allowed & ~stream.nozzles
-        if not watched.all() and not any(stream.problem for stream in self._streams.values()):
-            reasons.append(f"no camera sees the ground ahead of {np.count_nonzero(~watched)} nozzles")
-        if allowed is not None and not (allowed := allowed & watched).any():
-            allowed = None
-        return allowed, self._safety.state(allowed is not None), tuple(reasons)
+    def _alarms(self, now: float) -> list[Alarm]:
+        """Every fault that is present, from the input that owns it."""
+        settings, motion = self.settings, self.odometry.history.latest
+        alarms = self._set_up + [Fault.ESTOP_HELD()] * self._estop + [Fault.INHIBITED()] * self._inhibit
+        alarms += self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
+        alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion) if motion else [])
+        alarms += self._valves.alarms(now, settings.valves_timeout)
+        alarms += [alarm for stream in self._streams.values() for alarm in stream.alarms(now, settings.image_timeout)]
+        return alarms + self._coverage
 
     def _requests(self, now: float, allowed: Flags | None) -> list[PulseRequest]:
-        motion, tracks = self._history.latest, self._field.tracks
+        motion, tracks = self.odometry.history.latest, self._field.tracks
         if motion is None or not len(tracks):
             return []
         centres = motion.predict(now).to_vehicle(tracks.position)
@@ -324,9 +304,11 @@ class Sprayer:
 
     def _record_pulses(self) -> None:
         if executed := self._schedule.take_executed():
-            self._field.dosed.add(self._ledger.record_spray(executed, self._history))
+            self._field.dosed.add(self._ledger.record_spray(executed, self.odometry.history))
 
     def _forget_plants(self) -> None:
-        self._ledger.record_plants(self._field.forget(self._history.latest.pose if self._history.latest else None))
+        self._ledger.record_plants(
+            self._field.forget(self.odometry.history.latest.pose if self.odometry.history.latest else None)
+        )
         for stream in self._streams.values():
             stream.look_again()

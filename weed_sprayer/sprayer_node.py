@@ -1,4 +1,4 @@
-"""The sprayer node: detections and odometry in, spray commands out. `Sprayer` makes every decision."""
+"""The sprayer node: detections and odometry in, spray commands out. `Session` and `Sprayer` decide."""
 
 from __future__ import annotations
 
@@ -25,23 +25,19 @@ from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
 from weed_ros.qos import LATCHED
 from weed_ros.topics import Cameras
-from weed_sprayer.command import Command
-from weed_sprayer.geometry.pose import Pose
-from weed_sprayer.geometry.rig import Rig, load_rig
-from weed_sprayer.readings import StaticFrames, read_odometry
+from weed_sprayer.command import PLAN_PERIOD
 from weed_sprayer.records import Plant
 from weed_sprayer.ros.announcements import DetectorAnnouncements
 from weed_sprayer.ros.camera_topics import CameraTopics
-from weed_sprayer.ros.job_log import LogSettings, make_recorder
+from weed_sprayer.ros.job_log import LogSettings
 from weed_sprayer.ros.markers import markers
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
 from weed_sprayer.ros.stop_switch import StopSwitch
 from weed_sprayer.safety import state
+from weed_sprayer.session import Session
 from weed_sprayer.settings import Settings
-from weed_sprayer.sprayer import Sprayer
 
-PLAN_PERIOD = 0.02  # s
-STATUS_PERIOD = 0.1
+STATUS_PERIOD = 0.1  # s
 MAP_PERIOD = 0.2
 EVERY_STATIC_TRANSFORM = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -57,29 +53,14 @@ class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
 SETTINGS = SprayerNodeSettings
 
 
-def topic_prefixes(rig: Rig, cameras: list[str]) -> dict[str, str]:
-    """For each camera of the rig."""
-    if not cameras and len(rig.cameras) == 1:
-        return dict.fromkeys(rig.cameras, "")
-    if set(cameras) != set(rig.cameras):
-        raise WeedError(f"the parameter 'cameras' is {cameras}, but the rig's cameras are {list(rig.cameras)}")
-    return {name: name for name in cameras}
-
-
 class SprayerNode(ManagedNode[SprayerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("sprayer", SprayerNodeSettings)
 
     def configure(self) -> None:
         # The sprayer outlives a deactivation, and with it the memory of dosed ground and of a pressed stop.
-        self._rig = load_rig(self.settings.rig)
-        self._prefixes = topic_prefixes(self._rig, self.settings.cameras)
-        self._sprayer = Sprayer(self._rig, self.settings)
-        self._log = make_recorder(self.settings, self._rig, self.settings)
-        self._hardware = False
-        self._transforms = StaticFrames()
-        self._odometry_frame = self._vehicle_frame = ""
-        self._pose = Pose(0j, 1 + 0j)
+        self._session = session = Session(self.settings, self.settings.new_log(), "field", self.complain)
+        self._rig, self._sprayer, self._log = session.rig, session.sprayer, session.log
         self._forgotten: list[Plant] = []
         self._advised: set[bool] = set()
         self._switches = [StopSwitch(self, "estop", self._on_estop), StopSwitch(self, "inhibit", self._on_inhibit)]
@@ -88,8 +69,8 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         gc.freeze()  # a full collection of start-up's objects would outlast a command
 
     def activate(self) -> None:
-        sprayer = self._sprayer
-        self._valves: ValveStatus | None = None
+        session, sprayer = self._session, self._sprayer
+        session.valves = None
         self._notes: list[str] = []
         self._planning = Meter()
         self._commands = self.publisher(SprayCommand, "spray_command", 1)
@@ -98,16 +79,13 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._markers = self.publisher(MarkerArray, "markers", 1)
 
         self.subscribe(Empty, "heartbeat", lambda _: sprayer.heartbeat(self.now()), optional=True, depth=1)
-        self.subscribe(ValveStatus, "valve_status", self._on_valves, depth=1)
-        self.subscribe(Odometry, "odom", self._on_odometry)
+        self.subscribe(ValveStatus, "valve_status", lambda status: session.on_valves(self.now(), status), depth=50)
+        self.subscribe(Odometry, "odom", lambda odometry: session.on_odometry(self.now(), odometry))
         self.subscribe(NavSatFix, "fix", self._log.add_fix, optional=True, depth=1)
         self.subscribe(ModelInfo, "classifier_info", self._on_classifier, optional=True, qos=LATCHED)
         if not all(camera.mount for camera in self._rig.cameras.values()):
-            self.subscribe(TFMessage, "/tf_static", self._transforms.add, optional=True, qos=EVERY_STATIC_TRANSFORM)
-        self._cameras = [
-            CameraTopics(self, sprayer, name, prefix, self.settings.rectified)
-            for name, prefix in self._prefixes.items()
-        ]
+            self.subscribe(TFMessage, "/tf_static", session.on_transforms, optional=True, qos=EVERY_STATIC_TRANSFORM)
+        self._cameras = [CameraTopics(self, session, name) for name in session.prefixes]
         topics = [camera.detections_topic for camera in self._cameras]
         self._detectors = DetectorAnnouncements(self, topics, sprayer.set_detector)
         self.serve(SetBool, "arm", self._on_arm)
@@ -120,12 +98,12 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self.every(MAP_PERIOD, self._publish_plants, steady=True)
 
     def deactivate(self) -> None:
-        self._send(self._sprayer.finish(self.now()))
+        self._send(last=True)
         self._publish_plants()
         self._detectors.close()
 
     def cleanup(self) -> None:
-        self._log.close(self.now(), self._sprayer.status(self.now()), self._hardware)
+        self._session.close(self.now())
         if self._log.problem:
             self.get_logger().error(self._log.problem)
         for switch in self._switches:
@@ -136,7 +114,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._log.configure(self.now(), settings)
 
     def health(self) -> Health:
-        status = self._sprayer.status(self.now())
+        status = self._session.status(self.now())
         values: dict[str, object] = {"state": status.state, "speed": status.speed, "max_speed": status.max_speed}
         values["planning_ms"] = self._planning.median_ms()
         for camera in self._cameras:
@@ -167,23 +145,6 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._sprayer.set_inhibit(inhibit)
         self._plan()
 
-    def _on_valves(self, status: ValveStatus) -> None:
-        last, self._valves, self._hardware = self._valves, status, status.hardware
-        if last and status.sequence <= last.sequence:
-            self._sprayer.driver_error("the valves node restarted, or two are running")
-        elif last and status.fault_count > last.fault_count:
-            self._sprayer.driver_error(status.last_fault)
-        problem = "" if status.ready else status.reason or "not ready"
-        self._sprayer.set_valves(self.now(), status.hardware, status.nozzle_count, problem)
-
-    def _on_odometry(self, message: Odometry) -> None:
-        odometry = read_odometry(message)
-        self._sprayer.add_odometry(self.now(), odometry)
-        self._log.add_odometry(odometry)
-        self._odometry_frame, self._vehicle_frame = message.header.frame_id, message.child_frame_id
-        if abs(odometry.x) + abs(odometry.y) + abs(odometry.yaw) < float("inf"):
-            self._pose = odometry.pose
-
     def _on_classifier(self, info: ModelInfo) -> None:
         try:
             self._sprayer.set_classifier(info.crop, info.classes, info.crop_classes)
@@ -196,13 +157,12 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         for camera in self._cameras:
             camera.give_up_on_late_mask()
         started = time.monotonic()
-        self._send(self._sprayer.plan(self.now()))
+        self._send()
         self._planning.add(time.monotonic() - started)
 
-    def _send(self, command: Command) -> None:
+    def _send(self, last: bool = False) -> None:
+        command, events = self._session.plan(self.now(), last)
         self._commands.publish(command_message(command, self._rig.boom.nozzles))
-        events = self._sprayer.take_events()
-        self._log.add_events(command.stamp, events)
         self._forgotten += events.plants
         for change in events.changes:
             self.get_logger().info(f"{change.state}: {'; '.join(change.reasons)}" if change.reasons else change.state)
@@ -211,8 +171,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
     def _review(self) -> None:
         self._detectors.review()
-        notes = [switch.review() for switch in self._switches] + [self._mount(camera) for camera in self._cameras]
-        self._notes = [note for note in (*notes, self._log.problem) if note]
+        self._notes = [note for switch in self._switches if (note := switch.review())]
         if self._log.problem:
             self.complain(self._log.problem)
         self._publish_status()
@@ -222,23 +181,13 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
             self._advised.add(measured)
             self.get_logger().info(advice)
 
-    def _mount(self, camera: CameraTopics) -> str:
-        """Take a mount that the rig leaves out from /tf_static, or say why not."""
-        if self._rig.cameras[camera.name].mount is None and camera.optical_frame and self._odometry_frame:
-            try:
-                self._sprayer.set_mount(camera.name, self._transforms.mount(self._vehicle_frame, camera.optical_frame))
-            except WeedError as error:
-                return str(error)
-        return ""
-
     def _header(self) -> Header:
-        return Header(stamp=to_stamp(self.now()), frame_id=self._odometry_frame)
+        return Header(stamp=to_stamp(self.now()), frame_id=self._session.odometry_frame)
 
     def _publish_status(self) -> None:
-        status = self._sprayer.status(self.now())
+        status = self._session.status(self.now())
         status = replace(status, notes=(*status.notes, *self._notes))
         self._statuses.publish(status_message(self._header(), status, self.settings))
-        self._log.add_status(self.now(), status, self._hardware)
 
     def _publish_plants(self) -> None:
         forgotten, self._forgotten = self._forgotten, []
@@ -246,9 +195,9 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         plants = self._sprayer.plants() if map_wanted or markers_wanted else []
         if map_wanted:
             self._plant_maps.publish(plant_map_message(self._header(), forgotten + plants))
-        if markers_wanted and self._odometry_frame:
-            valves_open = self._valves.open if self._valves else []
-            self._markers.publish(markers(self._header(), self._rig, self._pose, plants, valves_open))
+        if markers_wanted and (motion := self._sprayer.odometry.history.latest):
+            valves_open = self._session.valves.open if self._session.valves else []
+            self._markers.publish(markers(self._header(), self._rig, motion.pose, plants, valves_open))
 
 
 def main() -> None:

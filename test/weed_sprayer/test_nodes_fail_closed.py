@@ -172,8 +172,8 @@ def test_a_detector_that_announces_nothing_cannot_use_its_forerunners_word(spray
 def test_a_failing_device_or_cut_cable_latches_after_the_watchdog_has_closed(spraying, fault, reason):
     with changed(spraying.device, fault, True):
         closes(spraying, reason, "latched")
-    spraying.graph.until(lambda: not spraying.drive.says("valves:"))
-    closes(spraying, "valve driver", "latched")
+    spraying.graph.until(lambda: not any(why.startswith("valves:") for why in spraying.drive.status.reasons))
+    closes(spraying, "the valves: ", "latched")
 
 
 def test_the_coils_close_while_the_sprayer_is_frozen(spraying):

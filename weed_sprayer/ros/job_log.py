@@ -1,4 +1,4 @@
-"""The spray log's parameters, and its recorder for a node."""
+"""The spray log's parameters."""
 
 from __future__ import annotations
 
@@ -6,10 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from weed_sprayer.geometry.rig import Rig
-from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.log_file import check_folder, default_folder, new_log_path
-from weed_sprayer.spray_log.recorder import Recorder
 
 
 class LogSettings(BaseModel):
@@ -22,10 +19,9 @@ class LogSettings(BaseModel):
     def antenna(self) -> complex:
         return complex(self.antenna_x, self.antenna_y)
 
-
-def make_recorder(log: LogSettings, rig: Rig, settings: Settings) -> Recorder:
-    if not log.spray_log:
-        return Recorder(None, "field", rig, settings)
-    folder = Path(log.log_folder).expanduser() if log.log_folder else default_folder()
-    check_folder(folder)
-    return Recorder(new_log_path(folder), "field", rig, settings, log.antenna)
+    def new_log(self) -> Path | None:
+        if not self.spray_log:
+            return None
+        folder = Path(self.log_folder).expanduser() if self.log_folder else default_folder()
+        check_folder(folder)
+        return new_log_path(folder)

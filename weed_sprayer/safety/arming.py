@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.safety.camera_stream import CameraStream
+from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.settings import Settings
 
 
@@ -13,7 +14,7 @@ def _same(first: str, second: str) -> bool:
     return first.strip().casefold() == second.strip().casefold()
 
 
-def crop_refusal(settings: Settings, detector_crop: str) -> str:
+def _crop_refusal(settings: Settings, detector_crop: str) -> str:
     """A model takes every crop but its own for a weed."""
     if settings.mode == "fallow" or (settings.weed_classes and not detector_crop):
         return ""
@@ -33,10 +34,13 @@ def classifier_refusal(detector_crop: str, classifier_crop: str) -> str:
     return ""
 
 
-def hardware_refusals(rig: Rig, streams: Mapping[str, CameraStream]) -> list[str]:
-    refusals = ["real valves need your own rig file, not the example"] if rig.example else []
-    return refusals + [
-        f"real valves need a calibrated camera_info for camera {name}"
-        for name, stream in streams.items()
-        if not (stream.lens and stream.lens.calibrated)
+def set_up_alarms(
+    rig: Rig, settings: Settings, streams: Iterable[CameraStream], detector_crop: str, classifier_problem: str
+) -> list[Alarm]:
+    crop_problem = _crop_refusal(settings, detector_crop)
+    return [
+        *([Fault.WRONG_CROP(crop_problem)] if crop_problem else []),
+        *([Fault.WRONG_CLASSIFIER(classifier_problem)] if classifier_problem else []),
+        *([Fault.EXAMPLE_RIG()] if rig.example else []),
+        *(Fault.UNCALIBRATED(each.name) for each in streams if not (each.lens and each.lens.calibrated)),
     ]

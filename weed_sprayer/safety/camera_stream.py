@@ -9,21 +9,23 @@ import numpy as np
 
 from weed_core.detections import Detections
 from weed_core.errors import WeedError
+from weed_core.stamps import stamp_fault
 from weed_sprayer.arrays import Flags
+from weed_sprayer.command import PLAN_PERIOD
 from weed_sprayer.geometry.lens import Lens
-from weed_sprayer.geometry.rig import Camera, Mount, Rig
+from weed_sprayer.geometry.rig import Mount, Rig
 from weed_sprayer.geometry.view import View
+from weed_sprayer.safety.faults import Alarm, Fault
+from weed_sprayer.safety.freshness import Freshness
 
 MAX_BOXES = 2000  # a frame
-_PLAN_PERIOD = 0.02  # s
 _STANDSTILL = 0.02  # m; more than the noise of odometry at rest
 
 
 class CameraStream:
-    def __init__(self, rig: Rig, camera: Camera) -> None:
-        self._rig, self._camera = rig, camera
-        self.lens: Lens | None = None
-        self.mount = camera.mount
+    def __init__(self, rig: Rig, name: str) -> None:
+        self.name, self._rig, self._camera = name, rig, rig.cameras[name]
+        self.fresh = Freshness(Fault.CAMERA_SILENT, Fault.CAMERA_INVALID, ("no detections yet", "detections are stale"))
         self.view: View | None = None
         self.valid_from = -math.inf  # frames stamped before this were taken with another lens or mount
         self.problem = ""  # why there is no view
@@ -31,7 +33,7 @@ class CameraStream:
         self._stamps: deque[float] = deque(maxlen=32)
         self._ages: deque[float] = deque(maxlen=32)
         self._standing_at, self._frames_standing = complex("inf"), 0
-        self.set_geometry(None, camera.mount)
+        self.set_geometry(None, self._camera.mount)
 
     def set_geometry(self, lens: Lens | None, mount: Mount | None) -> None:
         self.lens, self.mount = lens, mount
@@ -58,7 +60,7 @@ class CameraStream:
             raise WeedError("it sees no ground ahead of the boom: check its mount")
         return view
 
-    def frame_fault(self, stamp: float, found: Detections) -> str:
+    def _frame_fault(self, stamp: float, found: Detections) -> str:
         if stamp in self._stamps:
             return "stamps repeat"
         if len(found) > MAX_BOXES:
@@ -75,11 +77,21 @@ class CameraStream:
             return "boxes lie outside the image size that camera_info gives"
         return ""
 
-    def hear(self, now: float, stamp: float) -> None:
-        self._stamps.append(stamp)
-        self._ages.append(max(now - stamp, 0.0))
+    def accept(self, now: float, stamp: float, found: Detections, timeout: float) -> bool:
+        self.fresh.problem = stamp_fault(now, stamp, timeout) or self._frame_fault(stamp, found)
+        if not self.fresh.problem:
+            self.fresh.hear(now)
+            self._stamps.append(stamp)
+            self._ages.append(max(now - stamp, 0.0))
+        return not self.fresh.problem
+
+    def alarms(self, now: float, timeout: float) -> list[Alarm]:
+        problem = self.fresh.problem or self.problem
+        alarms = [Fault.CAMERA_INVALID(problem)] if problem else self.fresh.alarms(now, timeout)
+        return [Alarm(fault, f"camera {self.name}: {text}", self.nozzles) for fault, text, _ in alarms]
 
     def forget_times(self) -> None:
+        self.fresh.forget()
         self._stamps.clear()
         self.valid_from = -math.inf
 
@@ -110,6 +122,6 @@ class CameraStream:
             return math.inf
         timing, boom = self._rig.timing, self._rig.boom
         watching = confirmations * self.period
-        acting = self.latency + _PLAN_PERIOD + timing.command_latency + timing.open_lead
+        acting = self.latency + PLAN_PERIOD + timing.command_latency + timing.open_lead
         lead = max(self.view.far - boom.x - boom.pattern_radii[0], 0.0)
         return min((self.view.far - self.view.near) / watching, lead / (watching + acting))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from weed_sprayer.geometry.rig import Rig
-from weed_sprayer.motion.odometry import Odometry, PoseHistory
+from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.records import Events, Status
 from weed_sprayer.safety.state import PAUSED, SPRAYING
 from weed_sprayer.settings import Settings
@@ -24,12 +24,19 @@ _NO_FIX, _UNKNOWN_COVARIANCE = -1, 0
 class Recorder:
     """The log begins when the sprayer is first armed; without a `path`, never. `source` is field or replay."""
 
-    def __init__(self, path: Path | None, source: str, rig: Rig, settings: Settings, antenna: complex = 0j) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        source: str,
+        rig: Rig,
+        settings: Settings,
+        odometry: OdometryInput,
+        antenna: complex = 0j,
+    ) -> None:
         self.path = path
         self.file: LogFile | None = None
         self._source, self._rig, self._settings, self._antenna = source, rig, settings, antenna
-        self._history = PoseHistory()
-        self._jumped = False
+        self._odometry, self._breaks = odometry, 0
         self._status_at = self._fix_at = -math.inf
         self._area_covered = self._blanket_liquid = 0.0
 
@@ -41,22 +48,14 @@ class Recorder:
         self._settings = settings
         self._put("settings", now, settings=settings.model_dump(mode="json", include=set(Settings.model_fields)))
 
-    def add_odometry(self, odometry: Odometry) -> None:
-        last = self._history.latest
-        if not all(abs(value) < 1e12 for value in odometry) or (last and odometry.stamp == last.stamp):
-            return
-        if last and (odometry.stamp < last.stamp or last.jumps_to(odometry, self._settings.odometry_jump)):
-            self._history, self._jumped = PoseHistory(), True
-        self._history.add(odometry)
-
     def add_fix(self, fix: Any) -> None:
         """From sensor_msgs/NavSatFix. With it goes where the odometry had the antenna, which ties the two together."""
         stamp = fix.header.stamp.sec + fix.header.stamp.nanosec * 1e-9
         valid = fix.status.status != _NO_FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
-        due = not self._jumped and abs(stamp - self._fix_at) >= FIX_PERIOD
-        if valid and due and (fix.latitude or fix.longitude) and self._history.knows(stamp, _FIX_PATIENCE):
+        due = self._breaks == self._odometry.breaks and abs(stamp - self._fix_at) >= FIX_PERIOD
+        if valid and due and (fix.latitude or fix.longitude) and self._odometry.history.knows(stamp, _FIX_PATIENCE):
             self._fix_at = stamp
-            place = self._history.pose_at(stamp).to_world(self._antenna)
+            place = self._odometry.history.pose_at(stamp).to_world(self._antenna)
             variance = float(fix.position_covariance[0] + fix.position_covariance[4]) / 2
             known = fix.position_covariance_type != _UNKNOWN_COVARIANCE and 0 < variance < math.inf
             sigma = round(math.sqrt(variance), 4) if known else None
@@ -86,8 +85,8 @@ class Recorder:
                 reason=plant.reason,
             )
         # After the plants that the jump made the sprayer forget, whose places are from before it.
-        if self._jumped:
-            self._jumped = False
+        if self._breaks != self._odometry.breaks:
+            self._breaks = self._odometry.breaks
             self._put("jump", now)
 
     def add_status(self, now: float, status: Status, hardware: bool) -> None:
@@ -112,7 +111,7 @@ class Recorder:
 
     def _put_status(self, now: float, status: Status, hardware: bool) -> None:
         self._status_at, totals = now, status.totals
-        pose = self._history.latest.pose if self._history.latest else None
+        pose = self._odometry.history.latest.pose if self._odometry.history.latest else None
         self._put(
             "status",
             now,

@@ -9,8 +9,9 @@ import numpy as np
 from rclpy.qos import ReliabilityPolicy
 
 from weed_core.errors import WeedError
-from weed_core.image_health import USUAL_LAG, FrameWatch, stamp_fault
+from weed_core.image_health import USUAL_LAG, FrameWatch
 from weed_core.pixels import Picture, read_picture
+from weed_core.stamps import stamp_fault
 from weed_ros.environment import FAST_PROFILE, profile_variable
 from weed_ros.messages import to_seconds
 from weed_sprayer.readings import read_lens, read_odometry
@@ -96,7 +97,7 @@ def _timing(stamps: list[float], arrivals: list[float], timeout: float) -> tuple
     """What is wrong with a topic's stamps, and its least lag, in which our own delays count least."""
     lag = min(arrival - stamp for stamp, arrival in zip(stamps, arrivals, strict=True))
     steps = np.diff(stamps)
-    if fault := stamp_fault(min(stamps), min(stamps) + lag):
+    if fault := stamp_fault(min(stamps) + lag + USUAL_LAG, min(stamps)):
         return fault + (f" by {-lag:.2f} s" if lag < 0 else ""), lag
     if lag > timeout:
         return f"stamps lag by {lag:.2f} s, more than the sprayer's timeout of {timeout:g} s", lag

@@ -20,7 +20,8 @@ from weed_ros.environment import FAST_PROFILE, profile_variable, why_no_fast_pro
 from weed_ros.parameters import validate
 from weed_sprayer.geometry.rig import Rig, load_rig
 from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
-from weed_sprayer.sprayer_node import SprayerNodeSettings, topic_prefixes
+from weed_sprayer.session import topic_prefixes
+from weed_sprayer.sprayer_node import SprayerNodeSettings
 from weed_sprayer.valves_node import ValvesNodeSettings
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 

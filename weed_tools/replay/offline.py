@@ -29,12 +29,11 @@ class FrameCount(Output):
 
     def add_frame(self, now: float, frame: Sighting) -> None:
         self.frames += 1
-        if frame.fault:
-            self.faults[frame.fault if frame.fault in self.faults or len(self.faults) < MAX_KINDS else "other"] += 1
-        if frame.detections is not None:
-            self.readable += 1
-            self.boxes += len(frame.detections)
-            self.weeds += int((frame.detections.labels == WEED).sum())
+        if fault := frame.problem or frame.result.fault:
+            self.faults[fault if fault in self.faults or len(self.faults) < MAX_KINDS else "other"] += 1
+        self.readable += not frame.problem
+        self.boxes += len(frame.result.detections)
+        self.weeds += frame.result.detections.labels.tolist().count(WEED)
 
 
 def replay(

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from weed_classifier import Classifier
 from weed_classifier.classifier import Species
 from weed_classifier.looks import choose_looks
-from weed_core.detections import Detections
 from weed_core.errors import WeedError
-from weed_core.image_health import FrameWatch
+from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.images import Bgr
 from weed_core.models import has_part
 from weed_core.pixels import Picture, read_picture
+from weed_core.stamps import shifted
 from weed_detector import Detector
-from weed_ros.boxes import MAX_BOXES
+from weed_detector.frame_step import FrameStep
 from weed_tools.bags.messages import decode
 from weed_tools.replay.timeline import IMAGE, Arrival
 
@@ -33,10 +31,8 @@ class Sighting:
 
     camera: str
     number: int
-    nanoseconds: int
-    frame_id: str
-    fault: str
-    detections: Detections | None = None  # None for an unreadable frame
+    result: FrameResult
+    problem: str = ""  # why it is unreadable
     looked_at: Any = None
     species: Species | None = None
 
@@ -52,7 +48,7 @@ class Perceiver:
         model = classifier.model or self.model
         if with_species and (model != self.model or has_part(model, "classifier")):
             self.classifier = Classifier(model, classifier.device, classifier.threads or None)
-        self._watches: dict[str, FrameWatch] = {}
+        self._steps = defaultdict[str, FrameStep](lambda: FrameStep(self.detector))
         self._numbers = Counter[str]()
 
     def watch(self, arrivals: Iterable[Arrival]) -> Iterator[Arrival]:
@@ -72,20 +68,19 @@ class Perceiver:
         picture = read_picture(image := decode(arrival.message))
         if self.classifier and self._looks:
             _ = picture.bgr
-        return image.header.frame_id, picture, picture.resized(*self.detector.input_size(picture.width, picture.height))
+        return image.header.frame_id, picture, self._steps[arrival.camera].shrink(picture)
 
     def _finish(self, arrival: Arrival, decoding: Future | None) -> Arrival:
         if decoding is None:
             return arrival
         camera, number = arrival.camera, self._numbers[arrival.camera]
         self._numbers[camera] += 1
-        stamp = max(arrival.message.stamp + self.offset, 0) if arrival.message.stamp > 0 else 0
+        stamp = shifted(arrival.message.stamp, self.offset * 1e-9)
         try:
             frame_id, picture, small = decoding.result()
         except WeedError as error:
-            return arrival._replace(message=Sighting(camera, number, stamp, "", str(error)))
-        fault = self._watches.setdefault(camera, FrameWatch()).fault(small, stamp * 1e-9, arrival.time * 1e-9)
-        found = self.detector(small).scaled(*np.divide((picture.width, picture.height), small.shape[1::-1]))[:MAX_BOXES]
-        boxes = found.xyxy[choose_looks(found, self._looks)]
+            return arrival._replace(message=Sighting(camera, number, FrameResult(stamp, fault=UNREADABLE), str(error)))
+        result = self._steps[camera](arrival.time * 1e-9, stamp, frame_id, picture, small)
+        boxes = result.detections.xyxy[choose_looks(result.detections, self._looks)]
         species = self.classifier(picture.bgr, boxes) if self.classifier and self._looks else None
-        return arrival._replace(message=Sighting(camera, number, stamp, frame_id, fault, found, boxes, species))
+        return arrival._replace(message=Sighting(camera, number, result, "", boxes, species))

@@ -24,15 +24,15 @@ class ResultWriter(Output):
         self._put(format=FORMAT, version=VERSION, weights=detector.manifest.sha256.get(GRAPH), thresholds=thresholds)
 
     def add_frame(self, now: float, frame: Sighting) -> None:
-        boxes = None
-        if (found := frame.detections) is not None:
+        boxes, found, stamp = None, frame.result.detections, frame.result.nanoseconds
+        if not frame.problem:
             columns = (
                 found.labels.tolist(),
                 found.scores.astype(float).round(3).tolist(),
                 found.xyxy.round().astype(int).tolist(),
             )
             boxes = [[label, score, *corners] for label, score, corners in zip(*columns, strict=True)]
-        self._put(type="frame", camera=frame.camera, frame=frame.number, stamp=frame.nanoseconds, boxes=boxes)
+        self._put(type="frame", camera=frame.camera, frame=frame.number, stamp=stamp, boxes=boxes)
 
     def add_plan(self, command: Command, nozzle_count: int, frame_id: str, events: Events) -> None:
         for plant in events.plants:

@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 
 from weed_core.errors import WeedError
 from weed_ros.boxes import write_boxes, write_detections
-from weed_ros.messages import image_message, stamp_from_nanoseconds, to_stamp
+from weed_ros.messages import frame_header, image_message, to_stamp
 from weed_ros.topics import camera_topic, type_name
 from weed_sprayer.command import Command
 from weed_sprayer.records import Events, Status
@@ -46,13 +46,13 @@ class ResultBag(Output):
         self._writer.close()
 
     def add_frame(self, now: float, frame: Sighting) -> None:
-        if frame.detections is None:
+        if frame.problem:
             return
-        source = frame.nanoseconds, frame.frame_id
-        if (mask := frame.detections.crop_mask) is not None:
-            header = Header(stamp=stamp_from_nanoseconds(frame.nanoseconds), frame_id=frame.frame_id)
-            self._write(camera_topic(frame.camera, "crop_mask"), now, image_message(mask, header))
-        self._write(camera_topic(frame.camera, "detections"), now, write_detections(*source, frame.detections))
+        result = frame.result
+        source = result.nanoseconds, result.frame_id
+        if (mask := result.detections.crop_mask) is not None:
+            self._write(camera_topic(frame.camera, "crop_mask"), now, image_message(mask, frame_header(result)))
+        self._write(camera_topic(frame.camera, "detections"), now, write_detections(*source, result.detections))
         if (species := frame.species) is not None:
             best = [[pair] for pair in zip(species.labels.tolist(), species.scores.tolist(), strict=True)]
             self._write(camera_topic(frame.camera, "species"), now, write_boxes(*source, frame.looked_at, best))

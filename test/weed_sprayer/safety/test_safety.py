@@ -95,20 +95,20 @@ def test_silence_closes_the_valves_at_its_timeout_and_clears_itself(source, time
 PASSING_FAULTS = {
     "inhibited": lambda s, now: s.set_inhibit(True),
     "black": lambda s, now: s.image_fault("camera", "black"),
-    "stamps are zero": lambda s, now: s.add_detections(now, "camera", 0, boxes()),
+    "stamp is zero": lambda s, now: s.add_detections(now, "camera", 0, boxes()),
     "in the future": lambda s, now: s.add_detections(now, "camera", now + 0.1, boxes()),
     "0.2 s old": lambda s, now: s.add_detections(now, "camera", now - 0.305, boxes()),
     "stamps repeat": lambda s, now: [s.add_detections(now, "camera", now - 0.005, boxes()) for _ in range(2)],
     "not numbers": lambda s, now: s.add_detections(now, "camera", now - 0.005, boxes([0, 0, math.nan, 5])),
     "outside the image": lambda s, now: s.add_detections(now, "camera", now - 0.005, boxes([1500, 0, 1600, 5])),
     "more than 2000": lambda s, now: s.add_detections(now, "camera", now - 0.005, boxes(*[[0, 0, 5, 5]] * 2001)),
-    "odometry: stamps are in the future": lambda s, now: s.add_odometry(now, Odometry(now + 9, 0.8, 0, 0, 1, 0, 0)),
+    "odometry: stamp is in the future": lambda s, now: s.add_odometry(now, Odometry(now + 9, 0.8, 0, 0, 1, 0, 0)),
     "not a number": lambda s, now: s.add_odometry(now, Odometry(now, math.nan, 0, 0, 1, 0, 0)),
     "speed is outside": lambda s, now: s.add_odometry(now, Odometry(now, 0.8, 0, 0, 0.1, 0, 0)),
 }
 LATCHING_FAULTS = {
     "emergency stop": lambda s, now: (s.set_estop(True), s.set_estop(False)),
-    "valve driver: cable": lambda s, now: s.driver_error("cable"),
+    "the valves: cable": lambda s, now: s.driver_error("cable"),
     "odometry jumped": lambda s, now: s.add_odometry(now, Odometry(now, 0.8, 0.2, 0, 1, 0, 0)),
     "odometry time ran backwards": lambda s, now: s.add_odometry(now, Odometry(now - 0.1, 0.7, 0, 0, 1, 0, 0)),
     "time ran backwards": lambda s, now: s.heartbeat(now - 5),
@@ -155,7 +155,7 @@ def test_in_a_tight_turn_the_inner_nozzles_close():
 def test_a_camera_waits_for_its_mount_from_tf():
     sprayer = Sprayer(rig_with(cameras={"camera": {}}), Settings())
     sprayer.set_lens("camera", LENS)
-    assert "tf_static" in sprayer.status(1).reasons[-1]
+    assert "tf_static" in sprayer.status(1).reasons[-2]
     sprayer.set_mount("camera", Mount(x=0.8, y=0, z=1))
     assert sprayer.status(1).reasons[-1] == "camera camera: no detections yet"
 

@@ -1,0 +1,23 @@
+"""What perception makes of one image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from weed_core.detections import Detections
+
+UNREADABLE = "unreadable"
+_NOTHING = Detections(np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.str_))
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    nanoseconds: int
+    frame_id: str = ""
+    fault: str = ""  # why nothing may be sprayed from it
+    detections: Detections = _NOTHING
+
+    @property
+    def stamp(self) -> float:
+        sec, nanosec = divmod(self.nanoseconds, 10**9)
+        return sec + nanosec * 1e-9

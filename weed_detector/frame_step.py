@@ -1,0 +1,35 @@
+"""The step from an image to its results, for the detector node and replay alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from weed_core.frame_result import FrameResult
+from weed_core.image_health import FrameWatch
+from weed_core.images import Bgr
+from weed_core.pixels import Picture
+from weed_detector import Detector
+from weed_ros.boxes import MAX_BOXES
+
+
+@dataclass
+class FrameStep:
+    """Serves one camera. The callbacks get the result so far, so that what is urgent never waits for the rest."""
+
+    detector: Detector
+    on_checked: Callable[[FrameResult], None] = lambda _: None
+    on_detected: Callable[[FrameResult], None] = lambda _: None
+    _watch: FrameWatch = field(default_factory=FrameWatch)
+
+    def shrink(self, picture: Picture) -> Bgr:
+        """May run ahead, on another thread."""
+        return picture.resized(*self.detector.input_size(picture.width, picture.height))
+
+    def __call__(self, now: float, nanoseconds: int, frame_id: str, picture: Picture, small: Bgr) -> FrameResult:
+        result = FrameResult(nanoseconds, frame_id, self._watch.fault(small, nanoseconds * 1e-9, now))
+        self.on_checked(result)
+        found = self.detector(small).scaled(picture.width / small.shape[1], picture.height / small.shape[0])
+        result = replace(result, detections=found[:MAX_BOXES])
+        self.on_detected(result)
+        return result

@@ -1,0 +1,65 @@
+"""Every reason to keep the valves closed, and what each does. The table in docs/safety.md is written from this one."""
+
+from __future__ import annotations
+
+from enum import Enum, Flag, auto
+from typing import NamedTuple
+
+from weed_sprayer.arrays import Flags
+
+
+class Effect(Flag):
+    REFUSES = auto()  # arming
+    PAUSES = auto()  # closes the valves while it lasts
+    LATCHES = auto()  # disarms
+    REAL_ONLY = auto()  # a dry run goes on
+    NOTED = auto()  # with REAL_ONLY: a dry run's status has it as a note
+
+
+REFUSES, PAUSES, LATCHES, REAL_ONLY, NOTED = Effect.__members__.values()
+UNFIT = REFUSES | LATCHES
+
+
+class Fault(Enum):
+    """Its effect, its text in the status, and its cause. A text holds no measured value, or it would keep changing."""
+
+    WRONG_CROP = UNFIT, "{}", "`crop` is unset, or not the detector's: a soy model takes maize for a weed"
+    WRONG_CLASSIFIER = UNFIT, "{}", "The classifier is for another crop, or does not know a listed species"
+    EXAMPLE_RIG = UNFIT | REAL_ONLY, "real valves need your own rig file, not the example", "The rig is the example"
+    UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is zero"
+    JOB_CHANGED = LATCHES, "the mode or the class map changed", "`mode`, `crop_classes` or `weed_classes` changed"
+    CLOCK = LATCHES, "{}time ran backwards", "The clock, or the odometry's stamps, stepped back"
+
+    ESTOP = LATCHES, "emergency stop", "An emergency stop said true, however briefly"
+    ESTOP_HELD = REFUSES, "the emergency stop is pressed", "It still says true"
+    INHIBITED = PAUSES, "inhibited", "An inhibit says true"
+    NO_HEARTBEAT = PAUSES, "no heartbeat", "With `require_heartbeat`, none came for `heartbeat_timeout`"
+
+    ODOMETRY_SILENT = PAUSES, "{}", "No odometry is newer than `odometry_timeout`"
+    ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp, pose or twist"
+    ODOMETRY_JUMPED = LATCHES, "the odometry jumped, or its velocity does not match its poses", "By `odometry_jump`"
+    SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
+    TURN = PAUSES, "in this turn some nozzles are outside the speed range", "Only those nozzles close"
+
+    CAMERA_SILENT = PAUSES, "{}", "No detections came for `image_timeout`. Only that camera's nozzles close"
+    CAMERA_INVALID = PAUSES, "{}", "A bad frame, stamp, `camera_info` or mount. Only that camera's nozzles close"
+    UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "Only those nozzles close"
+
+    VALVES_SILENT = REFUSES | PAUSES, "the valves node is silent", "No status came for `valves_timeout`"
+    VALVES_NOT_READY = REFUSES | PAUSES, "valves: {}", "No link, no watchdog, or not as many valves as nozzles"
+    VALVES_FAILED = LATCHES, "the valves: {}", "The valves node reports a fault, restarted, or runs twice"
+    VALVES_BECAME_REAL = LATCHES, "real valves were connected during a dry run", "A dry run's arming does not count"
+
+    def __init__(self, effect: Effect, text: str, cause: str) -> None:
+        self.effect, self.text, self.cause = effect, text, cause
+
+    def __call__(self, detail: object = "", nozzles: Flags | None = None) -> Alarm:
+        return Alarm(self, self.text.format(detail), nozzles)
+
+
+class Alarm(NamedTuple):
+    """A fault that is present. It closes `nozzles`, or all."""
+
+    fault: Fault
+    text: str
+    nozzles: Flags | None

@@ -1,0 +1,26 @@
+"""Which nozzles may not open, for how fast each moves or for what lies ahead of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from weed_sprayer.geometry.rig import Rig
+from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.safety.camera_stream import CameraStream
+from weed_sprayer.safety.faults import Alarm, Fault
+
+
+def speed_alarms(rig: Rig, motion: Odometry) -> list[Alarm]:
+    """In a turn, the inner nozzles would overdose and the outer ones underdose."""
+    if not rig.speed.min <= motion.vx <= rig.speed.max:
+        return [Fault.SPEED(f"{rig.speed.min:g} to {rig.speed.max:g}")]
+    forward = motion.vx - motion.yaw_rate * rig.boom.nozzle_y
+    outside = (forward < rig.speed.min) | (forward > rig.speed.max)
+    return [Fault.TURN(nozzles=outside)] if outside.any() else []
+
+
+def coverage_alarms(streams: Collection[CameraStream]) -> list[Alarm]:
+    unwatched = ~np.any([stream.nozzles for stream in streams], axis=0)
+    return [Fault.UNWATCHED(np.count_nonzero(unwatched), unwatched)] if unwatched.any() else []
