@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path += [str(ROOT), str(ROOT / "test/support")]
 from modbus_device import ModbusDevice  # noqa: E402
 from ros_graph import Graph  # noqa: E402
+from sprayer_drive import NO_STOPS  # noqa: E402
 from spraying_rig import NOZZLES, Drive, write_rig  # noqa: E402
 
 FRAME = ROOT.parent / "shared/data/soy/test/20230103-GX010195_00880.jpg"
@@ -57,7 +58,7 @@ class LiveRig:
         return self.graph.start("weed_sprayer.valves_node", **self.device.settings() | settings)
 
     def start_sprayer(self, **settings):
-        return self.graph.start("weed_sprayer.sprayer_node", rig=self.rig_file, **settings)
+        return self.graph.start("weed_sprayer.sprayer_node", rig=self.rig_file, **NO_STOPS | settings)
 
     def wait(self, seconds):
         end = time.monotonic() + seconds

@@ -4,6 +4,9 @@
 /**:
   ros__parameters:
     use_sim_time: false  # true takes the time from /clock, for a bag or a simulator; real valves refuse it
+    # Real valves need both of these: a std_msgs/Bool topic for each source, which repeats its state, or [none].
+    # estop_topics: [estop]
+    # inhibit_topics: [boom_raised, low_pressure]
     # cameras: [left, right]  # for several cameras, named as in the rig; topics become left/image_raw and so on
 
 /**/detector:

@@ -7,9 +7,10 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from weed_sprayer.description import Description
+from weed_sprayer.safety.stops import StopSettings
 
 
-class Settings(Description):
+class Settings(StopSettings, Description):
     mode: Literal["selective", "fallow"] = Field(
         default="selective", description="selective spares the crop; fallow sprays every plant"
     )

@@ -30,6 +30,7 @@ from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
 from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms
 from weed_sprayer.safety.state import Safety
+from weed_sprayer.safety.stops import ESTOP, INHIBIT, StopInputs
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.ledger import Ledger
 
@@ -41,10 +42,11 @@ class Sprayer:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self.rig, self.settings = rig, settings
         self.odometry = OdometryInput(settings, self._advance, self._on_break)
+        self.stops = StopInputs(settings)
         self._streams = {name: CameraStream(rig, name) for name in rig.cameras}
         self._heartbeat = Freshness(Fault.NO_HEARTBEAT, Fault.NO_HEARTBEAT)
         self._valves = Freshness(Fault.VALVES_SILENT, Fault.VALVES_NOT_READY)
-        self._estop = self._inhibit = False
+        self._inhibited_at = -math.inf
         self._safety = Safety(rig.boom.nozzles)
         self._field = Field(rig, settings)
         self._planner = Planner(rig, settings.crop_margin)
@@ -117,13 +119,20 @@ class Sprayer:
     def disarm(self) -> None:
         self._safety.armed = False
 
-    def set_estop(self, pressed: bool) -> None:
-        self._estop = pressed
-        if pressed:
-            self._safety.latch(Fault.ESTOP())
+    def set_estop(self, pressed: bool, topic: str = ESTOP) -> None:
+        self.stops.switches[topic].hear(self._now, pressed)
+        self.review_stops()
 
-    def set_inhibit(self, inhibit: bool) -> None:
-        self._inhibit = inhibit
+    def set_inhibit(self, inhibit: bool, topic: str = INHIBIT) -> None:
+        self.review_stops()
+        self.stops.switches[topic].hear(self._now, inhibit)
+
+    def review_stops(self) -> None:
+        """Call after changing `stops`, so that the briefest emergency stop latches."""
+        if self.stops.emergency:
+            self._safety.latch(Fault.ESTOP())
+        if self.stops.inhibited(self._now):
+            self._inhibited_at = self._now
 
     def heartbeat(self, now: float) -> None:
         self._tick(now)
@@ -148,11 +157,7 @@ class Sprayer:
         stream = self._streams[camera]
         if not stream.accept(now, stamp, detections, self.settings.image_timeout):
             return
-        if (
-            stream.view
-            and stamp >= stream.valid_from
-            and self.odometry.history.knows(stamp, self.settings.odometry_timeout)
-        ):
+        if stream.view and self._can_place(stream, stamp):
             pose = self.odometry.history.pose_at(stamp)
             if stream.shows_more(pose.position, self.settings.confirmations + 1):
                 self._field.see(stream.view, pose, detections)
@@ -167,7 +172,7 @@ class Sprayer:
         self._field.opinion.hear(stamp, now)
         view = self._streams[camera].view
         usable = not self._streams[camera].fresh.problem and 0 < len(labels) <= MAX_BOXES and np.isfinite(xyxy).all()
-        if view and usable and self.odometry.history.knows(stamp, self.settings.odometry_timeout):
+        if view and usable and self._can_place(self._streams[camera], stamp):
             self._field.identify(
                 view, self.odometry.history.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores
             )
@@ -229,7 +234,16 @@ class Sprayer:
             self._valves.forget()
             for stream in self._streams.values():
                 stream.forget_times()
+            for switch in self.stops.switches.values():
+                switch.fresh.forget()
+            self._inhibited_at = -math.inf
         self._now = now
+        self.review_stops()
+
+    def _can_place(self, stream: CameraStream, stamp: float) -> bool:
+        """Not a frame from before an inhibit ended: the boom, and the camera with it, may have been raised."""
+        in_place = stamp >= stream.valid_from and stamp > self._inhibited_at
+        return in_place and self.odometry.history.knows(stamp, self.settings.odometry_timeout)
 
     def _on_break(self, alarm: Alarm, jumped_to: Odometry | None) -> None:
         self._safety.latch(alarm)
@@ -245,7 +259,7 @@ class Sprayer:
     def _advance(self, last: Odometry, odometry: Odometry) -> None:
         pose, field = odometry.pose, self._field
         step = last.pose.to_vehicle(pose.position).real
-        if self._safety.armed and not self._inhibit and odometry.vx > 0:
+        if self._safety.armed and self._inhibited_at < self._now and odometry.vx > 0:
             self._ledger.totals.area_covered += step * self.rig.boom.width
         if abs(pose.position - self._swept_at) > _SWEEP or field.dosed.reverses(step):
             self._swept_at = pose.position
@@ -273,7 +287,7 @@ class Sprayer:
     def _alarms(self, now: float) -> list[Alarm]:
         """Every fault that is present, from the input that owns it."""
         settings, motion = self.settings, self.odometry.history.latest
-        alarms = self._set_up + [Fault.ESTOP_HELD()] * self._estop + [Fault.INHIBITED()] * self._inhibit
+        alarms = self._set_up + self.stops.alarms(now)
         alarms += self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
         alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion) if motion else [])
         alarms += self._valves.alarms(now, settings.valves_timeout)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import time
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from nav_msgs.msg import Odometry
@@ -32,8 +31,9 @@ from weed_sprayer.ros.camera_topics import CameraTopics
 from weed_sprayer.ros.job_log import LogSettings
 from weed_sprayer.ros.markers import markers
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
-from weed_sprayer.ros.stop_switch import StopSwitch
+from weed_sprayer.ros.stop_topics import StopTopics
 from weed_sprayer.safety import state
+from weed_sprayer.safety.stops import StopSettings
 from weed_sprayer.session import Session
 from weed_sprayer.settings import Settings
 
@@ -43,7 +43,7 @@ EVERY_STATIC_TRANSFORM = QoSProfile(depth=100, durability=DurabilityPolicy.TRANS
 
 
 class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
-    LIVE: ClassVar[frozenset[str]] = frozenset(Settings.model_fields)
+    LIVE: ClassVar[frozenset[str]] = frozenset(Settings.model_fields.keys() - StopSettings.model_fields.keys())
 
     rig: str = Field(default="", description="The rig file. Empty: the example, which cannot arm real valves")
     cameras: Cameras = Field(default=[])
@@ -63,7 +63,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._rig, self._sprayer, self._log = session.rig, session.sprayer, session.log
         self._forgotten: list[Plant] = []
         self._advised: set[bool] = set()
-        self._switches = [StopSwitch(self, "estop", self._on_estop), StopSwitch(self, "inhibit", self._on_inhibit)]
+        self._stops = StopTopics(self, self._sprayer.stops, self.now, self._on_stop)
         if self._log.path:
             self.get_logger().info(f"spray log, from the first arming: {self._log.path}")
         gc.freeze()  # a full collection of start-up's objects would outlast a command
@@ -71,7 +71,6 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
     def activate(self) -> None:
         session, sprayer = self._session, self._sprayer
         session.valves = None
-        self._notes: list[str] = []
         self._planning = Meter()
         self._commands = self.publisher(SprayCommand, "spray_command", 1)
         self._statuses = self.publisher(SprayerStatus, "sprayer_status")
@@ -106,8 +105,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._session.close(self.now())
         if self._log.problem:
             self.get_logger().error(self._log.problem)
-        for switch in self._switches:
-            switch.close()
+        self._stops.close()
 
     def apply(self, settings: SprayerNodeSettings) -> None:
         self._sprayer.configure(settings)
@@ -122,8 +120,8 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
             values[f"{camera.name}_rate_hz"] = camera.frames.rate()
             values[f"{camera.name}_latency_ms"] = camera.frames.median_ms()
         if status.state == state.LATCHED:
-            return Health(values, [*status.notes, *self._notes], list(status.reasons))
-        return Health(values, [*status.reasons, *status.notes, *self._notes])
+            return Health(values, list(status.notes), list(status.reasons))
+        return Health(values, [*status.reasons, *status.notes])
 
     def _on_arm(self, request: Any, response: Any) -> Any:
         if request.data:
@@ -137,12 +135,8 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         response.message = refusal or ("armed" if request.data else "disarmed")
         return response
 
-    def _on_estop(self, pressed: bool) -> None:
-        self._sprayer.set_estop(pressed)
-        self._plan()
-
-    def _on_inhibit(self, inhibit: bool) -> None:
-        self._sprayer.set_inhibit(inhibit)
+    def _on_stop(self) -> None:
+        self._sprayer.review_stops()
         self._plan()
 
     def _on_classifier(self, info: ModelInfo) -> None:
@@ -171,7 +165,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
     def _review(self) -> None:
         self._detectors.review()
-        self._notes = [note for switch in self._switches if (note := switch.review())]
+        self._stops.review()
         if self._log.problem:
             self.complain(self._log.problem)
         self._publish_status()
@@ -186,7 +180,6 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
     def _publish_status(self) -> None:
         status = self._session.status(self.now())
-        status = replace(status, notes=(*status.notes, *self._notes))
         self._statuses.publish(status_message(self._header(), status, self.settings))
 
     def _publish_plants(self) -> None:

@@ -14,6 +14,7 @@ from weed_sprayer.sprayer import Sprayer
 
 LENS = Lens(1100, 600, (1000, 0, 549.5, 0, 1000, 299.5, 0, 0, 1))  # a pixel is a millimetre, from 1 m
 TICK = 0.02
+NO_STOPS = {"estop_topics": ["none"], "inhibit_topics": ["none"]}
 EXAMPLE = load_rig().model_dump()
 
 

@@ -103,7 +103,7 @@ def test_real_valves_are_not_armed_on_the_example_rig_an_uncalibrated_camera_or_
         graph.until(lambda: drive.says("allow_no_watchdog") and drive.says("knows 'soy'"))
         answer = drive.request_arm()
         assert not answer.success and not device.edges
-        for cause in ("name the crop", "your own rig", "calibrated camera_info", "allow_no_watchdog"):
+        for cause in ("name the crop", "your own rig", "calibrated camera_info", "estop_topics", "allow_no_watchdog"):
             assert cause in answer.message
 
 

@@ -12,15 +12,15 @@ import cv2
 import pytest
 from modbus_device import ModbusDevice
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.subscription import Subscription
 from ros_graph import Graph
+from sprayer_drive import NO_STOPS
 from spraying_rig import NOZZLES, Drive, changed, write_rig
 from std_msgs.msg import Bool, String
 from weed_msgs.msg import ModelInfo
 
 from weed_ros.qos import LATCHED
 
-TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6)
+TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6) | NO_STOPS
 PATIENT = {"reply_timeout": 2.0, "watchdog_timeout": 1.5, "max_command_age": 2.0, "realtime_priority": 0}
 
 
@@ -105,25 +105,19 @@ def test_inhibit_is_heard_whatever_its_qos(spraying, qos):
         resumes(spraying)
 
 
-def test_one_publisher_cannot_release_anothers_inhibit(spraying):
+def test_a_shared_topic_is_a_fault_on_which_no_false_releases_a_true(spraying):
     graph, drive = spraying.graph, spraying.drive
-    with publishing(graph, Bool, "inhibit", LATCHED) as boom, publishing(graph, Bool, "inhibit", LATCHED) as pressure:
-        if not names_senders(graph, boom):
-            pytest.skip("this ROS release does not say who sent a message")
-        boom.publish(Bool(data=True))
-        graph.until(lambda: drive.says("inhibited"))
-        graph.until(lambda: drive.says("still held by test"), lambda: pressure.publish(Bool(data=False)))
+    with publishing(graph, Bool, "inhibit", LATCHED) as boom:
+        with publishing(graph, Bool, "inhibit", LATCHED) as pressure:
+            closes(spraying, "inhibit has several publishers", "paused")
+            boom.publish(Bool(data=True))
+            graph.until(lambda: drive.says("inhibited"))
+            pressure.publish(Bool(data=False))
+            drive.wait_for_commands(15)
+        graph.until(lambda: not drive.says("several publishers"))
         closes(spraying, "inhibited", "paused")
         boom.publish(Bool(data=False))
         resumes(spraying)
-
-
-def names_senders(graph, publisher):
-    if not hasattr(Subscription, "CallbackType"):
-        return False
-    infos = []
-    graph.node.create_subscription(Bool, publisher.topic_name, lambda _, info: infos.append(info), 1)
-    return graph.until(lambda: infos, lambda: publisher.publish(Bool(data=False)))[0].get("publisher_gid")
 
 
 def test_the_emergency_stop_latches_and_refuses_arming_while_pressed(spraying):

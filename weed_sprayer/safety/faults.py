@@ -31,8 +31,12 @@ class Fault(Enum):
     CLOCK = LATCHES, "{}time ran backwards", "The clock, or the odometry's stamps, stepped back"
 
     ESTOP = LATCHES, "emergency stop", "An emergency stop said true, however briefly"
-    ESTOP_HELD = REFUSES, "the emergency stop is pressed", "It still says true"
-    INHIBITED = PAUSES, "inhibited", "An inhibit says true"
+    ESTOP_HELD = REFUSES, "the emergency stop is pressed{}", "It still says true"
+    INHIBITED = PAUSES, "inhibited{}", "An inhibit says true"
+    ESTOP_SILENT = UNFIT, "the emergency stop {} is silent", "A declared topic said nothing for `stop_timeout`"
+    INHIBIT_SILENT = REFUSES | PAUSES, "the inhibit {} is silent", "A declared topic said nothing for `stop_timeout`"
+    STOP_SHARED = REFUSES | PAUSES, "{} has several publishers: give each its own topic", "One could release another"
+    STOPS_UNDECLARED = UNFIT | REAL_ONLY, "real valves need {}: list the topics, or write [none]", "It is not set"
     NO_HEARTBEAT = PAUSES, "no heartbeat", "With `require_heartbeat`, none came for `heartbeat_timeout`"
 
     ODOMETRY_SILENT = PAUSES, "{}", "No odometry is newer than `odometry_timeout`"
@@ -63,3 +67,6 @@ class Alarm(NamedTuple):
     fault: Fault
     text: str
     nozzles: Flags | None
+
+    def applies(self, hardware: bool) -> bool:
+        return hardware or REAL_ONLY not in self.fault.effect

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_sprayer.arrays import Flags
-from weed_sprayer.safety.faults import LATCHES, NOTED, PAUSES, REAL_ONLY, REFUSES, Alarm
+from weed_sprayer.safety.faults import LATCHES, NOTED, PAUSES, REFUSES, Alarm
 
 DISARMED, SPRAYING, PAUSED, LATCHED = "disarmed", "spraying", "paused", "latched"
 
@@ -29,20 +29,22 @@ class Safety:
 
     def arm(self, alarms: Sequence[Alarm]) -> str:
         """Returns why not, or "" once armed."""
-        refusals = [alarm.text for alarm in alarms if self._applies(alarm) and REFUSES in alarm.fault.effect]
+        refusals = [alarm.text for alarm in alarms if alarm.applies(self.hardware) and REFUSES in alarm.fault.effect]
         if not refusals:
             self.armed, self._latched = True, ""
         return "; ".join(refusals)
 
     def latch(self, alarm: Alarm) -> None:
         """For a fault that is over as soon as it has happened."""
-        if self._applies(alarm):
+        if alarm.applies(self.hardware):
             self.armed, self._latched = False, self._latched or alarm.text
 
     def update(self, alarms: Sequence[Alarm]) -> Verdict:
         """`alarms` are all the faults that are present."""
-        notes = tuple(alarm.text for alarm in alarms if not self._applies(alarm) and NOTED in alarm.fault.effect)
-        alarms = list(filter(self._applies, alarms))
+        notes = tuple(
+            alarm.text for alarm in alarms if not alarm.applies(self.hardware) and NOTED in alarm.fault.effect
+        )
+        alarms = [alarm for alarm in alarms if alarm.applies(self.hardware)]
         allowed = np.ones(self._nozzles, bool)
         for fault, _, nozzles in alarms:
             if PAUSES in fault.effect:
@@ -56,6 +58,3 @@ class Safety:
             )
         state, why = (LATCHED, f"{self._latched}: arm again to go on") if self._latched else (DISARMED, DISARMED)
         return Verdict(None, state, (why, *reasons), notes)
-
-    def _applies(self, alarm: Alarm) -> bool:
-        return self.hardware or REAL_ONLY not in alarm.fault.effect

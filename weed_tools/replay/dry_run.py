@@ -8,6 +8,7 @@ from weed_bringup.parameter_file import Parameters, settings_of
 from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters
 from weed_core.models import load_manifest
 from weed_ros.parameters import validate
+from weed_sprayer.safety.stops import ABSENT
 
 
 def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: str, overrides: Parameters) -> Pipeline:
@@ -27,6 +28,8 @@ def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: 
     sprayer |= {"require_heartbeat": False, "spray_log": "log_folder" in given.get("sprayer", {})}
     for values in parameters.values():
         values |= {"use_sim_time": True, "autostart": True}
+        # The machine's stops are not played, and an absolute topic would be the live machine's.
+        values |= {key: [ABSENT] for key in values.keys() & {"estop_topics", "inhibit_topics"}}
     return Pipeline(namespace=private_namespace(purpose), overrides=parameters, private=True)
 
 

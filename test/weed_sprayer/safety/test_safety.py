@@ -3,7 +3,7 @@ import random
 
 import numpy as np
 import pytest
-from sprayer_drive import LENS, TICK, Disc, Drive, rig_with
+from sprayer_drive import LENS, NO_STOPS, TICK, Disc, Drive, rig_with
 
 from weed_core.detections import Detections
 from weed_sprayer.geometry.lens import Lens
@@ -59,7 +59,7 @@ def test_arming_is_refused_with_the_cause(set_up, message):
 @pytest.mark.parametrize(
     "set_up",
     [
-        {"crop": " Soy", "hardware": True},
+        {"crop": " Soy", "hardware": True, **NO_STOPS},
         {"mode": "fallow"},
         {"detector": "", "crop_classes": ["beet"], "weed_classes": ["dock"]},
         {"crop": "soy", "rig": load_rig(), "lens": Lens(1100, 600)},
@@ -113,7 +113,7 @@ LATCHING_FAULTS = {
     "odometry time ran backwards": lambda s, now: s.add_odometry(now, Odometry(now - 0.1, 0.7, 0, 0, 1, 0, 0)),
     "time ran backwards": lambda s, now: s.heartbeat(now - 5),
     "trained for 'maize'": lambda s, now: (s.set_detector("maize"), s.set_detector("soy")),
-    "mode or the class map changed": lambda s, now: s.configure(Settings(mode="fallow")),
+    "mode or the class map changed": lambda s, now: s.configure(Settings(mode="fallow", **NO_STOPS)),
     "real valves were connected": lambda s, now: s.set_valves(now, True, 25),
 }
 
@@ -131,7 +131,7 @@ def test_a_passing_fault_closes_the_valves_at_once_and_clears_itself(reason):
 
 @pytest.mark.parametrize("reason", LATCHING_FAULTS)
 def test_a_latching_fault_holds_until_the_next_arm(reason):
-    drive = spraying()
+    drive = spraying(**NO_STOPS)
     LATCHING_FAULTS[reason](drive.sprayer, drive.now)
     assert not any(drive.tick().windows for _ in range(20))
     assert drive.status().state == "latched" and reason in drive.status().reasons[0]
