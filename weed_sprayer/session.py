@@ -75,6 +75,7 @@ class Session:
 
     def on_valves(self, now: float, status: Any) -> None:
         last, self.valves = self.valves, status
+        self.log.valves.add_status(status)
         if last and status.sequence <= last.sequence:
             self.sprayer.driver_error("their node restarted, or two are running")
         elif last and status.fault_count > last.fault_count:

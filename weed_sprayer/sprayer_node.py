@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+import platform
+import secrets
 import time
 from typing import Any, ClassVar
 
@@ -56,6 +58,7 @@ SETTINGS = SprayerNodeSettings
 class SprayerNode(ManagedNode[SprayerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("sprayer", SprayerNodeSettings)
+        self._sender = f"{self.get_name()} {secrets.token_hex(4)} on {platform.node()}"
 
     def configure(self) -> None:
         # The sprayer outlives a deactivation, and with it the memory of dosed ground and of a pressed stop.
@@ -156,7 +159,8 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
     def _send(self, last: bool = False) -> None:
         command, events = self._session.plan(self.now(), last)
-        self._commands.publish(command_message(command, self._rig.boom.nozzles))
+        fallow = self.settings.mode == "fallow"
+        self._commands.publish(command_message(command, self._rig.boom.nozzles, self._sender, fallow))
         self._forgotten += events.plants
         for change in events.changes:
             self.get_logger().info(f"{change.state}: {'; '.join(change.reasons)}" if change.reasons else change.state)

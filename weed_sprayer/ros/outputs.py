@@ -13,7 +13,7 @@ from weed_sprayer.command import LIFETIME, Command
 from weed_sprayer.settings import Settings
 
 
-def command_message(command: Command, nozzle_count: int) -> SprayCommand:
+def command_message(command: Command, nozzle_count: int, sender: str = "", fallow: bool = False) -> SprayCommand:
     return SprayCommand(
         header=Header(stamp=to_stamp(command.stamp)),
         lifetime=LIFETIME,
@@ -21,6 +21,8 @@ def command_message(command: Command, nozzle_count: int) -> SprayCommand:
         nozzle=[int(window.nozzle) for window in command.windows],
         open_at=[float(window.open_at - command.stamp) for window in command.windows],
         close_at=[float(window.close_at - command.stamp) for window in command.windows],
+        sender=sender,
+        fallow=fallow,
     )
 
 

@@ -14,9 +14,11 @@ from weed_sprayer.safety.state import PAUSED, SPRAYING
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import FORMAT, VERSION
 from weed_sprayer.spray_log.log_file import LogFile
+from weed_sprayer.spray_log.valve_audit import LAG, ValveAudit
 
 STATUS_PERIOD = 0.5  # s
 FIX_PERIOD = 0.19  # s; a faster receiver is thinned out to 5 Hz
+AUDIT_PERIOD = 0.2  # s
 _FIX_PATIENCE = 0.2  # s by which a fix may lie outside the odometry that is known
 _NO_FIX, _UNKNOWN_COVARIANCE = -1, 0
 
@@ -37,7 +39,8 @@ class Recorder:
         self.file: LogFile | None = None
         self._source, self._rig, self._settings, self._antenna = source, rig, settings, antenna
         self._odometry, self._breaks = odometry, 0
-        self._status_at = self._fix_at = -math.inf
+        self.valves = ValveAudit(rig)
+        self._status_at = self._fix_at = self._audit_at = -math.inf
         self._area_covered = self._blanket_liquid = 0.0
 
     @property
@@ -70,6 +73,9 @@ class Recorder:
             start, end = _xy(complex(pulse.x0, pulse.y0), "0"), _xy(complex(pulse.x1, pulse.y1), "1")
             duration = round(float(pulse.end - pulse.start), 4)
             self._put("pulse", pulse.start, duration=duration, nozzle=int(pulse.nozzle), **start, **end)
+        self.valves.add_pulses(events.pulses)
+        if abs(now - self._audit_at) >= AUDIT_PERIOD:
+            self._put_deviations(now)
         for plant in events.plants:
             self._put(
                 "plant",
@@ -99,6 +105,7 @@ class Recorder:
     def close(self, now: float, status: Status, hardware: bool) -> None:
         self.add_status(now, status, hardware)
         self._put_status(now, status, hardware)
+        self._put_deviations(now + 2 * LAG)  # spray lands after the last command
         self._put("end", now)
         if self.file:
             self.file.close()
@@ -126,7 +133,15 @@ class Recorder:
             blanket_liquid=round(float(self._blanket_liquid), 6),
         )
 
-    def _put(self, kind: str, time: float, **fields: Any) -> None:
+    def _put_deviations(self, now: float) -> None:
+        self._audit_at, history, boom = now, self._odometry.history, self._rig.boom
+        for nozzle, kind, start, end in self.valves.take(now - LAG):
+            places: dict[str, float] = {}
+            for suffix, time in (("0", start), ("1", end)) if history.latest else ():
+                places |= _xy(history.pose_at(time).to_world(complex(boom.x, boom.nozzle_y[nozzle])), suffix)
+            self._put("deviation", start, duration=round(float(end - start), 4), nozzle=nozzle, kind=kind, **places)
+
+    def _put(self, kind: str, time: float, /, **fields: Any) -> None:
         if self.file:
             self.file.put({"type": kind, "time": round(float(time), 4), **fields})
 

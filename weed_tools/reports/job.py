@@ -62,6 +62,7 @@ class SprayLog:
         self.name = path.name
         self.plants = Table("time id x y radius score species_score", texts="label species state reason")
         self.pulses = Table("time duration nozzle x0 y0 x1 y1")
+        self.deviations = Table("time duration nozzle", optional="x0 y0 x1 y1", texts="kind")
         self.statuses = Table(f"time speed hardware {' '.join(TOTALS)}", optional="x y latency")
         self.fixes = Table("time latitude longitude x y", optional="sigma")
         self.spells: list[Spell] = []
@@ -79,6 +80,7 @@ class SprayLog:
         except _FAULTS:
             raise WeedError(f"{path}: its first line lacks the source, the time or the rig's boom") from None
         self._tables = {"plant": self.plants, "pulse": self.pulses, "status": self.statuses, "fix": self.fixes}
+        self._tables["deviation"] = self.deviations
         self._now, self.duration = self.start, 0.0
         for record in records:
             try:

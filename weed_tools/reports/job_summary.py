@@ -9,6 +9,7 @@ import numpy as np
 
 from weed_core.detections import WEED
 from weed_sprayer.records import UNCONFIRMED
+from weed_sprayer.spray_log.valve_audit import EXTRA, MISSED, UNKNOWN
 from weed_tools.reports.job import SprayLog
 from weed_tools.reports.page import percent
 
@@ -80,10 +81,17 @@ class JobSummary:
             "Part of this job was a dry run, with no real valves.": 0 < hardware.sum() < hardware.size,
             "The log has no end: the sprayer is still running, or lost power or its disk.": not job.finished,
             f"{job.lost_records} records were lost while the disk took nothing.": job.lost_records,
+            f"The valves did not follow the plan, which is what the counts and the map show. Of "
+            f"{job.pulses['duration'].sum():.2f} s of planned spray, {self._deviated(MISSED):.2f} s were missed and "
+            f"{self._deviated(UNKNOWN):.2f} s are unconfirmed; {self._deviated(EXTRA):.2f} s were sprayed unplanned. "
+            "The log's deviation records say where.": len(job.deviations),
             f"Damaged lines passed over: {job.damaged_lines}.": job.damaged_lines,
             f"Odometry jumps: {job.jumps}. The map's stretches do not line up across them.": job.jumps,
         }
         return [text for text, holds in texts.items() if holds]
+
+    def _deviated(self, kind: str) -> float:
+        return float(self.job.deviations["duration"][self.job.deviations["kind"] == kind].sum())
 
 
 def _share(part: float, whole: float) -> float | None:

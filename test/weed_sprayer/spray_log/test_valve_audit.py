@@ -1,11 +1,19 @@
+import json
+
 import numpy as np
 import pytest
 from weed_msgs.msg import ValveStatus
 
 from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
-from weed_sprayer.records import Pulse
+from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.motion.odometry_input import OdometryInput
+from weed_sprayer.records import Events, Pulse, StateChange, Status, Totals
+from weed_sprayer.settings import Settings
+from weed_sprayer.spray_log.recorder import Recorder
 from weed_sprayer.spray_log.valve_audit import LAG, ValveAudit
+from weed_tools.reports.job import SprayLog
+from weed_tools.reports.job_summary import JobSummary
 
 RIG = load_rig()
 LEAD = RIG.timing.open_lead
@@ -76,3 +84,19 @@ def test_planned_time_less_missed_plus_extra_is_the_real_open_time(seed):
     found = audit(planned.tolist(), statuses(real))
     balance = sum((end - start) * {"missed": -1, "extra": 1}[kind] for kind, start, end in found)
     assert np.diff(planned).sum() + balance == pytest.approx(np.diff(real).sum())
+
+
+def test_the_log_keeps_the_planned_pulse_and_places_what_was_missed(tmp_path):
+    odometry = OdometryInput(Settings())
+    recorder = Recorder(tmp_path / "log", "field", RIG, Settings(), odometry)
+    recorder.add_events(0.0, Events(changes=[StateChange(0.0, "spraying", ())]))
+    for now, status in statuses([]):
+        odometry.add(100 + now, Odometry(100 + now, 2 * now, 0, 0, 2, 0, 0))
+        status.header.stamp = to_stamp(100 + now)
+        recorder.valves.add_status(status)
+        pulses = [Pulse(NOZZLE, 101.0, 101.05, 2, 0.36, 2.1, 0.36)] * (status.sequence == 27)
+        recorder.add_events(100 + now, Events(pulses=pulses))
+    recorder.close(103.0, Status("disarmed", False, (), (), 2, 3, 0, 0, Totals()), hardware=True)
+    pulse, missed = (json.loads(line) for line in recorder.path.read_text().splitlines() if '"nozzle":' in line)
+    assert missed == pulse | {"type": "deviation", "kind": "missed"} and pulse["time"] == 101.0
+    assert "Of 0.05 s of planned spray, 0.05 s were missed" in "".join(JobSummary(SprayLog(recorder.path)).warnings())
