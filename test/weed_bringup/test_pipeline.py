@@ -67,7 +67,7 @@ def test_a_nodes_section_wins_over_the_wildcard_and_arguments_win_over_both(file
         ("detector:\n  ros__parameters:\n    looks: 1\n    looks: 2", "line 4: .*duplicate key"),
         ("detector:\n\tros__parameters: {}", "line 2: not valid YAML"),
         ("/**: {ros__parameters: {use_sim_time: maybe}}", "true or false"),
-        ("a: &a {b: *a}", "ros__parameters"),
+        ("a: &a {b: *a}", "an alias holds itself"),
         ("[" * 1500, "not valid YAML"),
     ],
     ids=lambda text: text[:30],
