@@ -21,7 +21,7 @@ def read_odometry(message: Any) -> Odometry:
     """From nav_msgs/Odometry."""
     stamp, pose, twist = message.header.stamp, message.pose.pose, message.twist.twist
     x, y, z, w = pose.orientation.x, pose.orientation.y, pose.orientation.z, pose.orientation.w
-    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z) if any((x, y, z, w)) else math.nan
     seconds = stamp.sec + stamp.nanosec * 1e-9
     return Odometry(seconds, pose.position.x, pose.position.y, yaw, twist.linear.x, twist.linear.y, twist.angular.z)
 

@@ -49,7 +49,7 @@ class Settings(StopSettings, Description):
     require_heartbeat: bool = Field(default=False, description="Spray only while a heartbeat is heard")
     heartbeat_timeout: float = Field(default=0.2, gt=0, le=5, description="The longest silence of the heartbeat (s)")
     odometry_jump: float = Field(
-        default=0.05, gt=0, le=1, description="A pose this far from where its velocity leads latches a stop (m)"
+        default=0.05, gt=0, le=1, description="A pose this far from where its twist leads latches a stop (m)"
     )
 
     @model_validator(mode="after")

@@ -41,7 +41,7 @@ _CLOCK_JITTER = 0.001  # s
 class Sprayer:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self.rig, self.settings = rig, settings
-        self.odometry = OdometryInput(settings, self._advance, self._on_break)
+        self.odometry = OdometryInput(settings, self._advance, self._forget_plants, self._on_break)
         self.stops = StopInputs(settings)
         self._streams = {name: CameraStream(rig, name) for name in rig.cameras}
         self._heartbeat = Freshness(Fault.NO_HEARTBEAT, Fault.NO_HEARTBEAT)

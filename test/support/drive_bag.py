@@ -7,7 +7,7 @@ from camera_frames import encode
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from sensor_msgs.msg import CameraInfo, NavSatFix
+from sensor_msgs.msg import CameraInfo, NavSatFix, NavSatStatus
 
 from weed_ros.messages import stamp_from_nanoseconds
 from weed_ros.topics import type_name
@@ -41,7 +41,11 @@ def drive(seconds=3.0, start=START, encoding="jpeg", camera="/cam", odometry=Tru
             yield "/wheels/odom", now + MS, message
         if fixes and elapsed % 200 == 0:  # heading due north
             latitude = -29.7 + math.degrees(travelled / 6_351_100)
-            yield "/gnss/fix", now + MS, stamped(NavSatFix(latitude=latitude, longitude=-53.7), now, "gnss")
+            yield (
+                "/gnss/fix",
+                now + MS,
+                stamped(NavSatFix(status=NavSatStatus(status=0), latitude=latitude, longitude=-53.7), now, "gnss"),
+            )
         if elapsed % 50 == 0:
             if info:
                 yield f"{camera}/camera_info", now + MS, stamped(CameraInfo(width=864, height=486), now, "camera")

@@ -37,6 +37,17 @@ class Disc(NamedTuple):
     in_mask: int = 255
 
 
+class Frame(NamedTuple):
+    stamp: float
+    detections: Detections
+
+
+def rows_of_crop(length):
+    """Crop plants with a weed between each two, and a row of weeds beside them, so that any slip of the aim shows."""
+    crop = [Disc(x, 0, 0.04, "crop") for x in np.arange(0.7, length, 0.3)]
+    return crop, [Disc(plant.x + dx, y, 0.02) for plant in crop for dx, y in ((0.15, 0), (0, 0.1), (0, -0.1))]
+
+
 class Drive:
     def __init__(self, plants=(), rig=None, mask=True, **settings):
         self.rig = rig or rig_with()
@@ -44,6 +55,7 @@ class Drive:
         self.sprayer = Sprayer(self.rig, Settings(**{"crop": "soy", **settings}))
         self.now, self.position, self.yaw = 100.0, 0j, 0.0
         self.silent = set()  # of "odometry", "valves", "heartbeat" and the cameras' names
+        self.tampering = {}  # by "odometry" or camera: from a true message to those that arrive
         self.sweeps = []  # (nozzle, start, end): where the spray truly landed
         self.openings = []  # [nozzle, open_at, close_at]
         self.sprayer.set_detector("soy")
@@ -69,9 +81,8 @@ class Drive:
         if "heartbeat" not in self.silent:
             sprayer.heartbeat(now)
         if "odometry" not in self.silent:
-            sprayer.add_odometry(
-                now, Odometry(now, self.position.real, self.position.imag, self.yaw, speed, 0, yaw_rate)
-            )
+            truth = Odometry(now, self.position.real, self.position.imag, self.yaw, speed, 0, yaw_rate)
+            self.deliver("odometry", truth, lambda odometry: sprayer.add_odometry(now, odometry))
         for camera in self.rig.cameras:
             if camera not in self.silent:
                 self.show(camera)
@@ -80,6 +91,10 @@ class Drive:
         self.position, self.yaw = self._pose_after(TICK, speed, yaw_rate)
         self.now += TICK
         return self.command
+
+    def deliver(self, source, message, hear):
+        for arrived in self.tampering.get(source, lambda message: [message])(message):
+            hear(arrived)
 
     def show(self, camera):
         mount = self.rig.cameras[camera].mount
@@ -97,9 +112,8 @@ class Drive:
                     )
         xyxy = np.array(boxes, np.float32).reshape(-1, 4)
         scores, labels = np.array([p.score for p in shown], np.float32), np.array([p.label for p in shown], str)
-        self.sprayer.add_detections(
-            self.now, camera, self.now, Detections(xyxy, scores, labels, mask if self.mask else None)
-        )
+        frame = Frame(self.now, Detections(xyxy, scores, labels, mask if self.mask else None))
+        self.deliver(camera, frame, lambda frame: self.sprayer.add_detections(self.now, camera, *frame))
         if looked := [index for index, plant in enumerate(shown) if plant.species]:
             species = [shown[index].species for index in looked]
             self.sprayer.add_species(self.now, camera, self.now, xyxy[looked], species, [0.9] * len(looked))
@@ -115,6 +129,9 @@ class Drive:
 
     def hits(self, plant):
         return self.clearance(plant.x, plant.y) <= 0
+
+    def wets(self, plant):
+        return self.clearance(plant.x, plant.y) < plant.radius
 
     def status(self):
         return self.sprayer.status(self.now)

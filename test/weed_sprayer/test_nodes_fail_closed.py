@@ -76,12 +76,12 @@ def publishing(graph, message_type, topic, qos):
         ("camera", "stamp_error", -5.0, "old"),
         ("camera", "stamp_error", 5.0, "in the future"),
         ("drive", "odometry_on", False, "odometry is stale"),
+        ("drive", "orientation_valid", False, "orientation is all zero"),
         ("drive", "speed", 0.1, "speed is outside"),
         ("drive", "heartbeat_on", False, "no heartbeat"),
     ],
 )
 def test_a_passing_fault_closes_the_coils_and_clears_itself(spraying, part, name, value, reason):
-    assert spraying.graph.set_parameter("sprayer", "odometry_jump", 1.0).successful  # the speed changes at a stroke
     with changed(spraying.drive.cameras[""] if part == "camera" else spraying.drive, name, value):
         closes(spraying, reason, "paused")
     resumes(spraying)

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from weed_sprayer.geometry.pose import Pose
 
 HISTORY = 6.0  # s; longer than the oldest image that is accepted
-_HARD_BRAKING = 5.0  # m/s², and rad/s²: what may happen unseen between two messages
-_YAW_JUMP = 0.05  # rad
+_AT_REST = 0.02  # m/s
 
 
 class Odometry(NamedTuple):
@@ -29,25 +28,25 @@ class Odometry(NamedTuple):
     def pose(self) -> Pose:
         return Pose(complex(self.x, self.y), cmath.rect(1.0, self.yaw))
 
+    @property
+    def velocity(self) -> complex:
+        return complex(self.vx, self.vy)
+
+    @property
+    def moves(self) -> bool:
+        return abs(self.velocity) > _AT_REST
+
     def velocity_of(self, points: Any) -> Any:
         """Of points fixed to the vehicle, in its frame."""
-        return complex(self.vx, self.vy) + 1j * self.yaw_rate * points
+        return self.velocity + 1j * self.yaw_rate * points
 
     def predict(self, time: float) -> Pose:
         """The pose along the arc that this velocity describes."""
         elapsed = time - self.stamp
         half_turn = self.yaw_rate * elapsed / 2
-        chord = complex(self.vx, self.vy) * elapsed * (math.sin(half_turn) / half_turn if half_turn else 1.0)
+        chord = self.velocity * elapsed * (math.sin(half_turn) / half_turn if half_turn else 1.0)
         position = complex(self.x, self.y) + chord * cmath.rect(1.0, self.yaw + half_turn)
         return Pose(position, cmath.rect(1.0, self.yaw + 2 * half_turn))
-
-    def jumps_to(self, following: Odometry, tolerance: float) -> bool:
-        expected, found = self.predict(following.stamp), following.pose
-        unseen = _HARD_BRAKING * min(following.stamp - self.stamp, 0.5) ** 2 / 2
-        return (
-            abs(found.position - expected.position) > tolerance + unseen
-            or abs(cmath.phase(found.heading / expected.heading)) > _YAW_JUMP + unseen
-        )
 
 
 class PoseHistory:

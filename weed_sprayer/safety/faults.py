@@ -40,8 +40,9 @@ class Fault(Enum):
     NO_HEARTBEAT = PAUSES, "no heartbeat", "With `require_heartbeat`, none came for `heartbeat_timeout`"
 
     ODOMETRY_SILENT = PAUSES, "{}", "No odometry is newer than `odometry_timeout`"
-    ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp, pose or twist"
+    ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp or quaternion; a frozen pose; an empty or misframed twist"
     ODOMETRY_JUMPED = LATCHES, "the odometry jumped, or its velocity does not match its poses", "By `odometry_jump`"
+    HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "By more than its twist says"
     SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
     TURN = PAUSES, "in this turn some nozzles are outside the speed range", "Only those nozzles close"
 

@@ -20,7 +20,7 @@ STATUS_PERIOD = 0.5  # s
 FIX_PERIOD = 0.19  # s; a faster receiver is thinned out to 5 Hz
 AUDIT_PERIOD = 0.2  # s
 _FIX_PATIENCE = 0.2  # s by which a fix may lie outside the odometry that is known
-_NO_FIX, _UNKNOWN_COVARIANCE = -1, 0
+_FIX, _UNKNOWN_COVARIANCE = 0, 0  # a lower status is no fix, or not known
 
 
 class Recorder:
@@ -54,7 +54,7 @@ class Recorder:
     def add_fix(self, fix: Any) -> None:
         """From sensor_msgs/NavSatFix. With it goes where the odometry had the antenna, which ties the two together."""
         stamp = fix.header.stamp.sec + fix.header.stamp.nanosec * 1e-9
-        valid = fix.status.status != _NO_FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
+        valid = fix.status.status >= _FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
         due = self._breaks == self._odometry.breaks and abs(stamp - self._fix_at) >= FIX_PERIOD
         if valid and due and (fix.latitude or fix.longitude) and self._odometry.history.knows(stamp, _FIX_PATIENCE):
             self._fix_at = stamp

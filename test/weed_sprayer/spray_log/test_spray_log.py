@@ -10,8 +10,14 @@ from waiting import eventually
 
 from weed_core.errors import WeedError
 from weed_ros.messages import to_stamp
+from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.motion.odometry_input import OdometryInput
+from weed_sprayer.records import Events, StateChange
+from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import log_file
 from weed_sprayer.spray_log.log_file import LogFile, check_folder
+from weed_sprayer.spray_log.recorder import Recorder
 from weed_tools.reports.job import SprayLog
 
 
@@ -44,6 +50,19 @@ def test_a_folder_that_cannot_be_made_stops_start_up(tmp_path):
         check_folder(tmp_path / "file" / "logs")
 
 
+@pytest.mark.parametrize(("status", "logged"), [(-2, 0), (-1, 0), (0, 1), (2, 1)])
+def test_a_position_is_logged_only_if_the_receiver_calls_it_a_fix(tmp_path, status, logged):
+    odometry = OdometryInput(Settings())
+    odometry.add(9, Odometry(9, 0, 0, 0, 1, 0, 0))
+    recorder = Recorder(tmp_path / "log", "field", load_rig(), Settings(), odometry)
+    recorder.add_events(9, Events(changes=[StateChange(9, "spraying", ())]))
+    fix = NavSatFix(latitude=45.0, longitude=7.0)
+    fix.header.stamp, fix.status.status = to_stamp(9), status
+    recorder.add_fix(fix)
+    recorder.file.close()
+    assert recorder.path.read_text().count('"fix"') == logged
+
+
 def test_the_node_sprays_on_through_a_full_disk_and_its_log_survives_that_and_a_kill(graph, tmp_path):
     folder = tmp_path / "logs"
     patient = dict.fromkeys(("image_timeout", "odometry_timeout", "valves_timeout"), 2.0)
@@ -53,6 +72,7 @@ def test_the_node_sprays_on_through_a_full_disk_and_its_log_survives_that_and_a_
 
     def send_fix():
         fix = NavSatFix(latitude=45.0, longitude=7.0)
+        fix.status.status = 0
         fix.header.stamp = to_stamp(graph.node.get_clock().now().nanoseconds * 1e-9)
         fixes.publish(fix)
 

@@ -59,6 +59,7 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
         odometry.add(now, Odometry(now, position.real, position.imag, drift * elapsed, speed, 0, drift))
         error = complex(*random.normal(0, noise, 2)) + 30 * (step == 200)
         fix = NavSatFix(**dict(zip(("longitude", "latitude"), degrees(1 + error), strict=True)))
+        fix.status.status = 0
         fix.header.stamp = to_stamp(now)
         recorder.add_fix(fix)
         events = Events()
