@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from weed_core.errors import WeedError
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+ANNOTATED = ".boxes.jpg"  # ends the name of a picture that we drew on, which is no input to a later run
 MAX_FILE_BYTES = 1 << 30
 JPEG_START = b"\xff\xd8"
 MAX_JPEG_SEGMENTS = 1000
@@ -105,7 +106,8 @@ def picture_files(source: Path) -> dict[str, Path]:
         raise WeedError(f"{source} does not exist")
     if not source.is_dir():
         return {source.name: source} if source.suffix.lower() in IMAGE_SUFFIXES else {}
-    if not (paths := find_images(source)):
+    found = find_images(source)
+    if not (paths := [path for path in found if not path.name.endswith(ANNOTATED)] or found):
         raise WeedError(f"{source} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")
     return {path.relative_to(source).as_posix(): path for path in paths}
 

@@ -79,6 +79,11 @@ class Outputs(contextlib.ExitStack):
             raise WeedError(f"{path} exists already, and is never overwritten")
         return self._draft(path)
 
+    def omit(self, path: Path) -> None:
+        """For a file of the set that this job does not make. An earlier job's would pass for its own."""
+        if os.path.lexists(path):
+            raise WeedError(f"{path} is an earlier job's, and this one makes none: move it, or write to another folder")
+
     def _worth_keeping(self, path: Path, endings: tuple[str, ...]) -> str:
         if any(given.is_file() and path.samefile(given) for given in self._inputs):
             return "is an input of this command"
@@ -119,6 +124,8 @@ class Outputs(contextlib.ExitStack):
 
     def _commit(self) -> None:
         written = {place: draft for place, draft in self._drafts.items() if draft.exists()}
+        for place in self._drafts.keys() - written.keys():
+            self.omit(place)
         for place, draft in written.items():
             for file in [draft] if draft.is_file() else filter(Path.is_file, draft.rglob("*")):
                 with file.open("rb") as opened:

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from weed_core.outputs import Outputs
+from weed_core.resources import shipped_models
+
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A folder of COCO, Pascal VOC or YOLO labels, or of classes.")
 ]
@@ -14,10 +17,17 @@ Crops = Annotated[list[str] | None, typer.Option("--crop", help="A class that is
 JsonFile = Annotated[Path | None, typer.Option("--json", dir_okay=False, help="Write the results to this file.")]
 
 
-def write_json(path: Path | None, results: object) -> None:
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(results) + "\n", encoding="utf-8")
+def model_outputs(source: Path, model: str) -> Outputs:
+    return Outputs(source, model, shipped_models())
+
+
+def json_draft(outputs: Outputs, path: Path | None) -> Path | None:
+    return outputs.file(path, ".json") if path else None
+
+
+def write_json(draft: Path | None, results: object) -> None:
+    if draft:
+        draft.write_text(json.dumps(results) + "\n", encoding="utf-8")
 
 
 def print_figures(figures: dict[str, float]) -> None:

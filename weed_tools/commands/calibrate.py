@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 
 if TYPE_CHECKING:
     from weed_sprayer.geometry.rig import Rig
@@ -30,7 +31,8 @@ def board(
 
     if out.exists():
         raise WeedError(f"{out} exists: remove it or give another name")
-    width = write_board(out, paper)
+    with Outputs() as outputs:
+        width = write_board(outputs.file(out), paper)
     print(f"Wrote {out}. Print it at 100%, fix it to something flat, and measure its long side (about {width:g} m).")
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from weed_tools.commands._model_options import JsonFile, write_json
+from weed_tools.commands._model_options import JsonFile, json_draft, model_outputs, write_json
 from weed_tools.commands._pipeline_options import Device, Model
 
 SMALLEST_TILE = 64
@@ -31,7 +31,7 @@ def command(
 
     from weed_core.drawing import draw_detections
     from weed_core.errors import WeedError
-    from weed_core.images import read_image
+    from weed_core.images import ANNOTATED, read_image
     from weed_detector import Detector
     from weed_detector.tiling import detect_tiled, spans_many_frames
     from weed_tools.sources import Source
@@ -45,27 +45,30 @@ def command(
     tile_size = (tile, max(tile * trained[1] // trained[0], 1)) if tile else trained
     boxes: list[dict[str, object]] = []
     count = 0
-    for name, number, size, small, whole in frames.shrunk(detector.input_size, keep_whole=bool(out or tile)):
-        where = {"frame": number} if name is None else {"file_name": name}
-        if tile or (tile is None and name and spans_many_frames(*size, trained)):
-            print(f"{name or number}: in tiles of {tile_size[0]}×{tile_size[1]} pixels (see --tile)", file=sys.stderr)
-            whole = read_image(frames.pictures[str(name)]) if whole is None else whole
-            found = detect_tiled(detector, whole, tile_size)
-        else:
-            found = detector(small).scaled(size[0] / small.shape[1], size[1] / small.shape[0])
-        xywh = found.xyxy.astype(float)
-        xywh[:, 2:] -= xywh[:, :2]
-        rows = zip(
-            found.labels.tolist(), found.scores.astype(float).round(5).tolist(), xywh.round(2).tolist(), strict=True
-        )
-        boxes += [{**where, "label": label, "score": score, "bbox": box} for label, score, box in rows]
-        count += 1
-        if out and whole is not None:
-            # The added ending keeps these from ever replacing the user's own pictures.
-            path = out / f"{name or f'{number:06}'}.boxes.jpg"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(cv2.imencode(".jpg", draw_detections(whole, found))[1].tobytes())
-    write_json(json_file, boxes)
+    with model_outputs(source, model) as outputs:
+        draft = json_draft(outputs, json_file)
+        for name, number, size, small, whole in frames.shrunk(detector.input_size, keep_whole=bool(out or tile)):
+            where = {"frame": number} if name is None else {"file_name": name}
+            if tile or (tile is None and name and spans_many_frames(*size, trained)):
+                print(
+                    f"{name or number}: in tiles of {tile_size[0]}×{tile_size[1]} pixels (see --tile)", file=sys.stderr
+                )
+                whole = read_image(frames.pictures[str(name)]) if whole is None else whole
+                found = detect_tiled(detector, whole, tile_size)
+            else:
+                found = detector(small).scaled(size[0] / small.shape[1], size[1] / small.shape[0])
+            xywh = found.xyxy.astype(float)
+            xywh[:, 2:] -= xywh[:, :2]
+            rows = zip(
+                found.labels.tolist(), found.scores.astype(float).round(5).tolist(), xywh.round(2).tolist(), strict=True
+            )
+            boxes += [{**where, "label": label, "score": score, "bbox": box} for label, score, box in rows]
+            count += 1
+            if out and whole is not None:
+                # The added ending keeps these from ever replacing the user's own pictures.
+                path = outputs.file(out / f"{name or f'{number:06}'}{ANNOTATED}")
+                path.write_bytes(cv2.imencode(".jpg", draw_detections(whole, found))[1].tobytes())
+        write_json(draft, boxes)
     labels = Counter(box["label"] for box in boxes)
     print(f"{count} frames: {labels['crop']} crop plants, {labels['weed']} weeds")
     frames.require_all_read()

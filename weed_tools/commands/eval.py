@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from weed_tools.commands._model_options import Crops, Data, JsonFile, LabelFormat, print_figures, write_json
+from weed_tools.commands._model_options import (
+    Crops,
+    Data,
+    JsonFile,
+    LabelFormat,
+    json_draft,
+    model_outputs,
+    print_figures,
+    write_json,
+)
 from weed_tools.commands._pipeline_options import Device
 
 
@@ -40,10 +49,12 @@ def command(
         # Labels that name no species leave nothing to score a classifier on.
         named = has_part(model, "classifier") and set(labels.names) <= set(load_manifest(model, "classifier").classes)
         parts = ["detector", "classifier"] if named else ["detector"]
-    results = {}
-    for part in parts:
-        report = out / f"{part}-report.html"
-        results[part] = evaluate(model, part, labels.splits[split], crops, device, report, all_paths)
-        print(f"{part}, on {len(labels.splits[split])} pictures{f' of {split}' * (len(labels.splits) > 1)} ({report}):")
+    reports = {part: out / f"{part}-report.html" for part in parts}
+    images = labels.splits[split]
+    with model_outputs(labels.root, model) as outputs:
+        draft, pages = json_draft(outputs, json_file), {part: outputs.file(reports[part]) for part in parts}
+        results = {part: evaluate(model, part, images, crops, device, pages[part], all_paths) for part in parts}
+        write_json(draft, results)
+    for part, report in reports.items():
+        print(f"{part}, on {len(images)} pictures{f' of {split}' * (len(labels.splits) > 1)} ({report}):")
         print_figures(results[part])
-    write_json(json_file, results)

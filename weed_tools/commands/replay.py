@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 from weed_tools.commands import _pipeline_options as options
 
 FOUND = "Default: the only one in the bag that fits."
+PAGE_NAME = "report.html"
 
 
 def command(
@@ -42,7 +44,7 @@ def command(
     from weed_bringup.pipeline import parse_remaps
     from weed_tools.bags import Bag
     from weed_tools.replay.dry_run import dry_run
-    from weed_tools.replay.offline import replay
+    from weed_tools.replay.offline import LOG_NAME, replay
     from weed_tools.replay.recording import Recording, named_topics
     from weed_tools.replay.result import FILE_NAME
 
@@ -59,20 +61,28 @@ def command(
     cameras = parameters["detector"].get("cameras", [])
     named = named_topics(cameras, image, camera_info, odom, parse_remaps(remap or []))
 
-    with Bag(bag) as opened:
+    with Bag(bag) as opened, Outputs(bag, compare) as outputs:
         recording = Recording(opened, cameras, named, speed, "--{}")
-        if out:
-            out.mkdir(parents=True, exist_ok=True)
-        # An earlier run's files stay as they are until this one is whole.
-        with tempfile.TemporaryDirectory(prefix=".replay_", dir=out) as scratch:
-            lines, notes = replay(recording, parameters, latency, Path(scratch), write_bag)
-            print(*lines, *_report(Path(scratch), bool(out)), *(f"Note: {note}" for note in notes), sep="\n")
-            folder = _keep(Path(scratch), out) if out else Path(scratch)
-            if compare:
-                tolerances = comparison.Tolerances(score_tolerance, distance=distance_tolerance, share=share_tolerance)
-                same, lines = comparison.compare(stored, comparison.StoredRun(folder / FILE_NAME), tolerances)
-                print("", *lines, f"{'The same as' if same else 'DIFFERENT from'} {stored.path}", sep="\n")
-                raise typer.Exit(0 if same else 1)
+        drafts = {name: outputs.file(out / name) for name in (FILE_NAME, LOG_NAME, PAGE_NAME)} if out else {}
+        if out and not recording.moves:
+            outputs.omit(out / LOG_NAME)
+        bag_draft = outputs.new_folder(write_bag) if write_bag else None
+        scratch = Path(outputs.enter_context(tempfile.TemporaryDirectory(prefix="weed_detector_")))
+        lines, notes = replay(recording, parameters, latency, scratch, bag_draft)
+        lines += [*_report(scratch, bool(out)), *(f"Note: {note}" for note in notes)]
+        same = True
+        if compare:
+            tolerances = comparison.Tolerances(score_tolerance, distance=distance_tolerance, share=share_tolerance)
+            same, differences = comparison.compare(stored, comparison.StoredRun(scratch / FILE_NAME), tolerances)
+        made = [name for name in drafts if (scratch / name).exists()]
+        for name in made:
+            shutil.move(scratch / name, drafts[name])
+    if out:
+        lines.append(f"Wrote {', '.join(str(out / name) for name in sorted(made))}")
+    if compare:
+        lines += ["", *differences, f"{'The same as' if same else 'DIFFERENT from'} {stored.path}"]
+    print(*lines, sep="\n")
+    raise typer.Exit(0 if same else 1)
 
 
 def _report(folder: Path, with_page: bool) -> list[str]:
@@ -86,17 +96,5 @@ def _report(folder: Path, with_page: bool) -> list[str]:
     if with_page:
         from weed_tools.reports.job_page import write_job_page
 
-        write_job_page(folder / "report.html", summary)
+        write_job_page(folder / PAGE_NAME, summary)
     return summary.lines()
-
-
-def _keep(scratch: Path, out: Path) -> Path:
-    from weed_tools.replay.offline import LOG_NAME
-
-    files = sorted(scratch.iterdir())
-    for file in files:
-        shutil.move(file, out / file.name)
-    print("Wrote", ", ".join(str(out / file.name) for file in files))
-    if LOG_NAME not in {file.name for file in files} and (out / LOG_NAME).exists():
-        print(f"Note: {out / LOG_NAME} and its report are from an earlier run")
-    return out

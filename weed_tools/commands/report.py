@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 
 
 def command(
@@ -24,8 +25,9 @@ def command(
     path = _newest_log(log or default_folder())
     summary = JobSummary(SprayLog(path))
     folder = out or Path(f"{path.stem}_report")
-    write_job_page(folder / "report.html", summary)
-    files, remark = export(summary.job, folder)
+    with Outputs(path) as outputs:
+        files, remark = export(summary.job, folder, outputs)
+        write_job_page(outputs.file(folder / "report.html"), summary)
     print(f"Log       {path}", *summary.lines(), *summary.warnings(), sep="\n")
     print("Wrote", ", ".join(map(str, [folder / "report.html", *files])) + (f"\nNote: {remark}" if remark else ""))
 

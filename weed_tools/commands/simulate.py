@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 
 _SHARES = {
     "reachable_weeds_hit": "Reachable weeds hit",
@@ -47,21 +48,24 @@ def command(
     chosen = load_scenario(scenario)
     if map_file.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
         raise WeedError(f"--map {map_file} must end in .png, .svg, .pdf or .jpg")
-    for path in filter(None, (json_file, map_file)):
-        path.parent.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)  # the pictures are too small to share out
     score = Score()
-    for number in range(seed, seed + seeds):
-        world = World(chosen, number)
-        outcome = Simulation(world).run()
-        score.add(world, outcome)
-        if number == seed:
-            draw_map(map_file, world, outcome, f"{Path(scenario).name}, seed {seed}".replace("$", r"\$"))
-        if seeds > 1:
-            typer.echo(f"seed {number} done", err=True)
-    figures = {"scenario": scenario, **score.figures()}
-    if json_file:
-        json_file.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
+    with Outputs(scenario) as outputs:
+        draft, map_draft = (
+            json_file and outputs.file(json_file, ".json"),
+            outputs.file(map_file, map_file.suffix.lower()),
+        )
+        for number in range(seed, seed + seeds):
+            world = World(chosen, number)
+            outcome = Simulation(world).run()
+            score.add(world, outcome)
+            if number == seed:
+                draw_map(map_draft, world, outcome, f"{Path(scenario).name}, seed {seed}".replace("$", r"\$"))
+            if seeds > 1:
+                typer.echo(f"seed {number} done", err=True)
+        figures = {"scenario": scenario, **score.figures()}
+        if draft:
+            draft.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
     typer.echo(_summary(figures))
     typer.echo(f"Map: {map_file}")
 

@@ -13,6 +13,7 @@ from rich.progress import Progress
 from weed_core.detections import WEED
 from weed_core.drawing import draw_detections
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 from weed_sprayer.geometry.rig import load_rig
 from weed_tools.demo.drive import Observed, Route, drive
 from weed_tools.demo.field import GeneratedField
@@ -25,7 +26,8 @@ SHOWN_OF_THE_FIELD = 6
 
 def run_demo(out: Path, source: Path | None, model: str, device: str, limit: int, length: float, seed: int) -> None:
     rig = load_rig()
-    with tempfile.TemporaryDirectory(prefix="weed_detector_") as logs:
+    with tempfile.TemporaryDirectory(prefix="weed_detector_") as logs, Outputs(source) as outputs:
+        log_draft, page = outputs.file(out / "spray_log.jsonl"), outputs.file(out / "report.html")
         # The shipped parameter file may have been edited for a real rig.
         defaults = Path(logs, "defaults.yaml")
         defaults.write_text("/**: {ros__parameters: {}}")
@@ -41,9 +43,10 @@ def run_demo(out: Path, source: Path | None, model: str, device: str, limit: int
             observed = drive(pipeline, route, out / "nodes.log", lambda: progress.advance(bar))
         if not (log := next(Path(logs).glob("*.jsonl"), None)):
             raise WeedError(f"the sprayer wrote no spray log; see {out / 'nodes.log'}")
-        shutil.copyfile(log, out / "spray_log.jsonl")
-    score = Score(ground, route, rig, observed) if isinstance(ground, GeneratedField) else None
-    _report(out, ground, _describe(ground, source), route, observed, score)
+        shutil.copyfile(log, log_draft)
+        score = Score(ground, route, rig, observed) if isinstance(ground, GeneratedField) else None
+        lines = _report(log_draft, page, ground, _describe(ground, source), route, observed, score)
+    print(*lines, f"\nReport    {out / 'report.html'}", sep="\n")
 
 
 def _describe(ground: Pictures | GeneratedField, source: Path | None) -> str:
@@ -55,15 +58,22 @@ def _describe(ground: Pictures | GeneratedField, source: Path | None) -> str:
 
 
 def _report(
-    out: Path, ground: Pictures | GeneratedField, what: str, route: Route, observed: Observed, score: Score | None
-) -> None:
+    log: Path,
+    page: Path,
+    ground: Pictures | GeneratedField,
+    what: str,
+    route: Route,
+    observed: Observed,
+    score: Score | None,
+) -> list[str]:
+    """Writes the page, and returns what to print."""
     from weed_tools.reports.job import SprayLog
     from weed_tools.reports.job_map import Backdrop
     from weed_tools.reports.job_page import job_values
     from weed_tools.reports.job_summary import JobSummary
     from weed_tools.reports.page import write_page
 
-    summary = JobSummary(SprayLog(out / "spray_log.jsonl"))
+    summary = JobSummary(SprayLog(log))
     pace = len(route.frames) * route.period / max(float(np.ptp(observed.arrivals or [0])), 1e-3)
     run = [
         f"Model     {observed.model}",
@@ -74,14 +84,12 @@ def _report(
     times = [(stage, f"{milliseconds:.2f}") for stage, milliseconds in observed.stage_times()]
     backdrop = Backdrop(*route.strip.from_the_side(), [weed.place for weed in score.missed] if score else None)
     values = {"what": what, "run": run, "score": score, "times": times, "frames": _annotated(ground, route, observed)}
-    write_page(out / "report.html", "demo.html", title="Spot-spraying demo", **values, **job_values(summary, backdrop))
+    write_page(page, "demo.html", title="Spot-spraying demo", **values, **job_values(summary, backdrop))
 
-    # After the page, which a closed pipe would otherwise cost.
-    print("", *run, "\nThe sprayer's own account", *summary.lines(), sep="\n")
+    lines = ["", *run, "\nThe sprayer's own account", *summary.lines()]
     if score:
-        print("\nAgainst the field's truth, from what the valves switched", *score.lines(), sep="\n")
-    print("\nMedian time of each stage", *(f"{taken:>8} ms  {stage}" for stage, taken in times), sep="\n")
-    print(f"\nReport    {out / 'report.html'}")
+        lines += ["\nAgainst the field's truth, from what the valves switched", *score.lines()]
+    return [*lines, "\nMedian time of each stage", *(f"{taken:>8} ms  {stage}" for stage, taken in times)]
 
 
 def _annotated(ground: Pictures | GeneratedField, route: Route, observed: Observed) -> list[tuple[str, str]]:

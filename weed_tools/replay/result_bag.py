@@ -30,8 +30,6 @@ HUMBLES_VERSION = 8  # of the metadata; Humble cannot read version 9
 
 class ResultBag(Output):
     def __init__(self, path: Path) -> None:
-        if path.exists():
-            raise WeedError(f"{path} exists already; a bag is never overwritten")
         self._types = get_typestore(Stores.ROS2_HUMBLE)
         for package in ("vision_msgs", "weed_msgs"):
             self._types.register(_definitions(package))

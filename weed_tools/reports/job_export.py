@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from weed_core.outputs import Outputs
 from weed_tools.reports.georeference import Georeference
 from weed_tools.reports.job import SprayLog, Table
 
@@ -19,20 +20,20 @@ _DIGITS = 8  # of a degree: about a millimetre
 _BLOCK = 10_000  # rows
 
 
-def export(job: SprayLog, folder: Path) -> tuple[list[Path], str]:
+def export(job: SprayLog, folder: Path, outputs: Outputs) -> tuple[list[Path], str]:
     """The files written, and why any place is missing from the GeoJSON."""
     earth = Georeference(job.fixes)
     plants = {"": earth.locate(job.plants)}
     pulses = {end: earth.locate(job.pulses, end) for end in "01"}
     files = [folder / "plants.csv", folder / "pulses.csv", folder / "job.geojson"]
-    _write_csv(files[0], job.plants, plants)
-    _write_csv(files[1], job.pulses, pulses)
+    _write_csv(outputs.file(files[0]), job.plants, plants)
+    _write_csv(outputs.file(files[1]), job.pulses, pulses)
     unplaced = int(np.isnan(plants[""]).sum() + np.isnan(pulses["0"] + pulses["1"]).sum())
     if unplaced == len(job.plants) + len(job.pulses):
-        files.pop().unlink(missing_ok=True)  # an earlier job's would pass for this one's
+        outputs.omit(files.pop())
         cause = "its fixes lie too close together to give a direction" if len(job.fixes) else "it holds no NavSatFix"
         return files, f"no GeoJSON for this log: {cause if unplaced else 'it holds no plants or pulses'}"
-    with files[2].open("w", encoding="utf-8") as file:
+    with outputs.file(files[2]).open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for index, feature in enumerate(_features(job, plants, pulses)):
             file.write(("," if index else "") + "\n" + json.dumps(feature))

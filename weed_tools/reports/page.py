@@ -11,6 +11,7 @@ import cv2
 import jinja2
 
 from weed_core.images import Bgr
+from weed_core.outputs import Outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,10 +28,8 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     )
     environment.filters["percent"] = percent
     html = environment.get_template(template).render(**values)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
-    partial.write_text(html, "utf-8", "replace")
-    partial.replace(path)
+    with Outputs() as outputs:
+        outputs.file(path).write_text(html, "utf-8", "replace")
 
 
 def percent(share: float | None, digits: int = 1) -> str:

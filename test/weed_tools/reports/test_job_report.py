@@ -14,6 +14,7 @@ from sensor_msgs.msg import NavSatFix
 from typer.testing import CliRunner
 
 from weed_core.errors import WeedError
+from weed_core.outputs import Outputs
 from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.motion.odometry import Odometry
@@ -174,7 +175,8 @@ def test_a_browser_shows_markup_as_text(hostile_report, tmp_path):
 )
 def test_geojson_puts_weeds_where_they_are_on_the_earth(tmp_path, drive, within):
     truth = write_log(tmp_path / "log", **drive)
-    export(SprayLog(tmp_path / "log"), tmp_path)
+    with Outputs() as outputs:
+        export(SprayLog(tmp_path / "log"), tmp_path, outputs)
     features = json.loads((tmp_path / "job.geojson").read_text())["features"]
     assert [feature["geometry"]["type"] for feature in features] == ["Point"] * 60 + ["LineString"] * 60
     east, north = (np.array([feature["geometry"]["coordinates"] for feature in features[:60]]) - truth).T
@@ -184,6 +186,10 @@ def test_geojson_puts_weeds_where_they_are_on_the_earth(tmp_path, drive, within)
 def test_fixes_from_one_spot_give_no_geojson_and_say_why(tmp_path):
     write_log(tmp_path / "log", seconds=5, speed=0.0, noise=0.3)
     (tmp_path / "job.geojson").write_text("an earlier job's")
+    with pytest.raises(WeedError, match=r"job\.geojson is an earlier job's"):
+        report(tmp_path / "log", tmp_path)
+    assert sorted(os.listdir(tmp_path)) == ["job.geojson", "log"]
+    (tmp_path / "job.geojson").unlink()
     assert "too close together" in report(tmp_path / "log", tmp_path).output
     assert not (tmp_path / "job.geojson").exists()
     with (tmp_path / "plants.csv").open(encoding="utf-8-sig") as file:
