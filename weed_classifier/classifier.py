@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from weed_classifier.cutouts import cut_out
 from weed_core.engines.choice import choose_device
+from weed_core.engines.known_answer import read_known_answer
 from weed_core.engines.openvino_engine import OpenVinoEngine
 from weed_core.errors import WeedError
 from weed_core.images import Bgr, require_bgr
@@ -49,17 +50,17 @@ class Classifier:
 
     def __init__(self, model: str | Path = "soy", device: str = "auto", threads: int | None = None) -> None:
         self.manifest = manifest = load_manifest(model, "classifier")
-        choice = choose_device(device)
+        choice, answer = choose_device(device), read_known_answer(model, manifest)
         self.engine: OpenVinoEngine | TorchEngine
         if choice.device == "cpu":
-            self.engine = OpenVinoEngine(read_model_file(model, manifest, GRAPH), choice.reason, threads, True)
+            self.engine = OpenVinoEngine(read_model_file(model, manifest, GRAPH), choice.reason, threads, True, answer)
         else:
             from weed_classifier.network import DeployedClassifier, build_network
             from weed_core.engines import torch_engine
 
             network = build_network(manifest.architecture, len(manifest.classes))
             torch_engine.load_weights(network, read_model_file(model, manifest, WEIGHTS))
-            self.engine = torch_engine.TorchEngine(DeployedClassifier(network), choice, threads)
+            self.engine = torch_engine.TorchEngine(DeployedClassifier(network), choice, threads, answer)
 
     def __call__(self, bgr: Bgr, xyxy: ArrayLike | None = None) -> Species:
         require_bgr(bgr)

@@ -17,6 +17,7 @@ Part = Literal["detector", "classifier"]
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "int8.onnx"
+ANSWER = "answer.npz"
 MAX_MANIFEST_BYTES = 1 << 20
 
 
@@ -65,7 +66,7 @@ def first_fault(error: ValidationError) -> str:
 
 
 def read_model_file(model: str | Path, manifest: DetectorManifest | ClassifierManifest, name: str) -> bytes:
-    """The bytes of the weights or the graph, checked against the manifest."""
+    """The bytes of one of a part's files, checked against the manifest."""
     path = model_folder(model) / manifest.kind / name
     try:
         content = path.read_bytes()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.engines.choice import Choice
+from weed_core.engines.known_answer import KnownAnswer
 from weed_core.engines.openvino_engine import MAX_SHAPES, OpenVinoEngine
 from weed_core.images import Bgr
 from weed_core.manifest import DetectorManifest
@@ -17,8 +18,10 @@ from weed_detector.selection import Boxes, select_boxes
 
 
 class CpuPipeline:
-    def __init__(self, graph: bytes, manifest: DetectorManifest, choice: Choice, threads: int | None) -> None:
-        self.engine = OpenVinoEngine(graph, choice.reason, threads)
+    def __init__(
+        self, graph: bytes, manifest: DetectorManifest, choice: Choice, threads: int | None, answer: KnownAnswer | None
+    ) -> None:
+        self.engine = OpenVinoEngine(graph, choice.reason, threads, answer=answer)
         self._grid = lru_cache(MAX_SHAPES)(partial(anchor_grid, manifest.anchors))
         self._nms_iou = manifest.nms_iou
 

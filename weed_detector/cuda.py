@@ -10,6 +10,7 @@ from torch.nn.functional import interpolate
 from torchvision.ops import nms
 
 from weed_core.engines.choice import Choice
+from weed_core.engines.known_answer import KnownAnswer
 from weed_core.engines.torch_engine import TorchEngine, load_weights
 from weed_core.images import Bgr
 from weed_core.manifest import DetectorManifest
@@ -39,9 +40,17 @@ class FrameToCandidates(nn.Module):
 
 
 class CudaPipeline:
-    def __init__(self, weights: bytes, manifest: DetectorManifest, choice: Choice, threads: int | None) -> None:
+    def __init__(
+        self,
+        weights: bytes,
+        manifest: DetectorManifest,
+        choice: Choice,
+        threads: int | None,
+        answer: KnownAnswer | None,
+    ) -> None:
         network = load_weights(McYoloV4(manifest.architecture), weights)
-        self.engine = TorchEngine(FrameToCandidates(network, manifest), choice, threads)
+        module = FrameToCandidates(network, manifest)
+        self.engine = TorchEngine(module, choice, threads, answer, module.detector)
         self._nms_iou = manifest.nms_iou
 
     @torch.inference_mode()

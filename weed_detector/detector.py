@@ -9,6 +9,7 @@ import numpy as np
 
 from weed_core.detections import Detections
 from weed_core.engines.choice import choose_device
+from weed_core.engines.known_answer import read_known_answer
 from weed_core.errors import WeedError
 from weed_core.images import Bgr, require_bgr
 from weed_core.models import GRAPH, WEIGHTS, load_manifest, read_model_file
@@ -38,14 +39,16 @@ class Detector:
         self.threshold = manifest.threshold if threshold is None else threshold
         self.crop_threshold = min(manifest.crop_threshold, self.threshold) if crop_threshold is None else crop_threshold
         self._thresholds()
-        choice = choose_device(device)
+        choice, answer = choose_device(device), read_known_answer(model, manifest)
         self._pipeline: CpuPipeline | CudaPipeline
         if choice.device == "cpu":
-            self._pipeline = CpuPipeline(read_model_file(model, manifest, GRAPH), manifest, choice, threads)
+            self._pipeline = CpuPipeline(read_model_file(model, manifest, GRAPH), manifest, choice, threads, answer)
         else:
             from weed_detector import cuda
 
-            self._pipeline = cuda.CudaPipeline(read_model_file(model, manifest, WEIGHTS), manifest, choice, threads)
+            self._pipeline = cuda.CudaPipeline(
+                read_model_file(model, manifest, WEIGHTS), manifest, choice, threads, answer
+            )
         self.engine = self._pipeline.engine
 
     def __call__(self, bgr: Bgr) -> Detections:

@@ -18,8 +18,8 @@ def model(tmp_path):
     return tmp_path / "mine"
 
 
-def test_shipped_models_stay_under_80_megabytes():
-    assert 0 < sum(path.stat().st_size for path in shipped_models().rglob("*")) < 80e6
+def test_shipped_models_stay_under_110_megabytes():
+    assert 0 < sum(path.stat().st_size for path in shipped_models().rglob("*")) < 110e6
 
 
 def test_a_missing_model_names_the_shipped_ones():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import TypeVar
@@ -14,10 +15,13 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from weed_core.engines.choice import Choice
+from weed_core.engines.known_answer import KnownAnswer, Outputs
 from weed_core.errors import WeedError
 
 MAX_SHAPES = 8
 WARM_UP_RUNS = 3
+NUMBER_TYPES = {"FP16": torch.float16, "float32": torch.float32}
+FASTEST_FIRST = {"cuda": ("FP16", "float32"), "torch-cpu": ("float32",)}
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -44,7 +48,7 @@ def fold_batch_norms(network: Network) -> Network:
 class CapturedGraph:
     """One input shape's CUDA graph, with its pinned upload buffer."""
 
-    def __init__(self, module: nn.Module, shape: tuple[int, ...]) -> None:
+    def __init__(self, module: Callable[[Tensor], tuple[Tensor, ...]], shape: tuple[int, ...]) -> None:
         self._pinned = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
         self._input = torch.zeros(shape, dtype=torch.uint8, device="cuda")
         # Capture forbids cuDNN's tuning and any upload, so both must have happened, on a side stream.
@@ -66,17 +70,27 @@ class CapturedGraph:
 
 
 class TorchEngine:
-    """Runs a module on (N, H, W, 3) bytes. Results stay on the device, and the next call overwrites them."""
+    """Runs a module on (N, H, W, 3) bytes. Results stay on the device, and the next call overwrites them.
 
-    def __init__(self, module: nn.Module, choice: Choice, threads: int | None = None) -> None:
+    It takes the fastest number type in which `exported`, the part of the module that was exported, gives `answer`;
+    without an answer, float32.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        choice: Choice,
+        threads: int | None = None,
+        answer: KnownAnswer | None = None,
+        exported: nn.Module | None = None,
+    ) -> None:
         self.on_gpu = choice.device == "cuda"
-        where = f"FP16 on {torch.cuda.get_device_name()}" if self.on_gpu else "float32 on the CPU"
-        self.description = f"PyTorch {where} ({choice.reason})"
         if threads:
             torch.set_num_threads(threads)
         self._module = fold_batch_norms(module).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if self.on_gpu:
-            self._module.cuda().half()
+        notes = self._choose_numbers(FASTEST_FIRST[choice.device], answer, module if exported is None else exported)
+        where = torch.cuda.get_device_name() if self.on_gpu else "the CPU"
+        self.description = f"PyTorch {self._numbers} on {where} ({'; '.join([choice.reason, *notes])})"
         self._graph = lru_cache(MAX_SHAPES)(lambda shape: CapturedGraph(self._module, shape))
 
     @torch.inference_mode()
@@ -84,3 +98,28 @@ class TorchEngine:
         if self.on_gpu:
             return self._graph(pixels.shape)(pixels)
         return tuple(self._module(torch.from_numpy(pixels.copy())))
+
+    def _choose_numbers(self, ways: tuple[str, ...], answer: KnownAnswer | None, exported: nn.Module) -> list[str]:
+        """Returns why faster ones were passed over."""
+        exact = {name: value.clone() for name, value in self._module.state_dict().items()}
+
+        def use(numbers: str) -> None:
+            self._numbers = numbers
+            self._module.to("cuda" if self.on_gpu else "cpu", NUMBER_TYPES[numbers]).load_state_dict(exact)
+
+        if answer is None:
+            use("float32")
+            return [] if ways[0] == "float32" else [f"the model stores no answer to check {ways[0]} against"]
+        pixels = answer.picture[None]
+
+        def forward(pictures: Tensor) -> tuple[Tensor, ...]:
+            return tuple(exported(pictures.to(NUMBER_TYPES[self._numbers])))
+
+        def run(numbers: str) -> Outputs:
+            use(numbers)
+            with torch.inference_mode():
+                graph = CapturedGraph(forward, pixels.shape) if self.on_gpu else None
+                outputs = graph(pixels) if graph else forward(torch.tensor(pixels))
+                return [output.float().cpu().numpy() for output in outputs]
+
+        return answer.try_in_turn(ways, run)
