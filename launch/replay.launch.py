@@ -63,5 +63,5 @@ def finish(event, context):
 
 def generate_launch_description():
     declared = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in ARGUMENTS.items()]
-    bag = DeclareLaunchArgument("bag", description="A bag's folder, or an .mcap or .db3 file")
+    bag = DeclareLaunchArgument("bag", description="A bag's folder, or an .mcap, .db3 or ROS 1 .bag file")
     return LaunchDescription([bag, *declared, OpaqueFunction(function=start)])

@@ -6,7 +6,9 @@ import math
 from camera_frames import encode
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
+from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CameraInfo, NavSatFix, NavSatStatus
 
 from weed_ros.messages import stamp_from_nanoseconds
@@ -52,6 +54,21 @@ def drive(seconds=3.0, start=START, encoding="jpeg", camera="/cam", odometry=Tru
             image = encode(field().strip.view((FIRST_X + travelled + 1) % 5.5 - 1), encoding)
             topic = f"{camera}/image_raw" + "/compressed" * hasattr(image, "format")
             yield topic, now + 30 * MS, stamped(image, now, "camera")
+
+
+def write_ros1_bag(path, rows, compression="none"):
+    noetic, connections = get_typestore(Stores.ROS1_NOETIC), {}
+    writer = rosbag1.Writer(path)
+    writer.chunk_threshold = 1 << 17
+    if compression != "none":
+        writer.set_compression(writer.CompressionFormat[compression.upper()])
+    with writer:
+        for topic, recorded, message in rows:
+            kind = type_name(type(message))
+            if topic not in connections:
+                connections[topic] = writer.add_connection(topic, kind, typestore=noetic)
+            writer.write(connections[topic], recorded, typestore().cdr_to_ros1(serialize_message(message), kind))
+    return path
 
 
 def write_bag(path, rows, storage="mcap", compression="none"):

@@ -1,21 +1,23 @@
-"""A bag: a folder as rosbag2 writes it, with or without its metadata.yaml, or one of its files."""
+"""A bag: a folder as rosbag2 writes it, with or without its metadata.yaml, or one of its files; or ROS 1's."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 import struct
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import zstandard
 
 from weed_core.errors import WeedError
-from weed_core.images import natural_order
+from weed_core.images import find_images, natural_order
 from weed_core.yaml_files import read_yaml
-from weed_tools.bags.salvage import unzstd
+from weed_tools.bags.salvage import ROS1_ENDINGS, unzstd
 from weed_tools.bags.storage import Storage, Topic
 
 ENDINGS = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
@@ -37,9 +39,7 @@ class Message(NamedTuple):
 
 
 def is_bag(path: str | Path) -> bool:
-    """True for a ROS 1 bag too, so that opening it can say what to do."""
-    path = Path(path)
-    return bool(_storage_files(path)) or (path.suffix == ".bag" and path.is_file())
+    return bool(_storage_files(Path(path)))
 
 
 class Bag(contextlib.ExitStack):
@@ -51,8 +51,7 @@ class Bag(contextlib.ExitStack):
         if not self.path.exists():
             raise WeedError(f"{path} does not exist")
         if not (files := _storage_files(self.path)):
-            advice = "is a ROS 1 bag: convert it with rosbags-convert" if is_bag(self.path) else "is not a bag"
-            raise WeedError(f"{path} {advice}; a ROS 2 bag is an .mcap or .db3 file, or a folder of them")
+            raise WeedError(f"{path} is not a bag, which is an .mcap, .db3 or .bag file, or a folder of them")
         self._missing = _missing_files(self.path, files)
         self._files = {file.name: self._open(file) for file in files}
         self.counts = sum((file.counts for file in self._files.values()), Counter[Topic]())
@@ -62,9 +61,21 @@ class Bag(contextlib.ExitStack):
         for file in self._files.values():
             try:
                 for topic, recorded, data in file.messages(topics) if file.counts.keys() & set(topics) else ():
-                    yield Message(topic, recorded, unzstd(data) if data.startswith(_ZSTD_MAGIC) else data)
+                    if file.is_ros1:
+                        data = _as_cdr(data, topic)
+                    yield Message(topic, recorded, unzstd(data) if data[:4] == _ZSTD_MAGIC else data)
             except zstandard.ZstdError:
                 file.broken = True
+
+    def streams(self, topics: Collection[Topic]) -> dict[Topic, Iterator[Message]]:
+        """From one pass over the bag. For topics of small messages, which wait in memory for the slowest reader."""
+
+        def own(topic: Topic, shared: Iterator[Message]) -> Iterator[Message]:
+            # The count spares reading to the bag's end for a topic that has no more.
+            yield from itertools.islice((message for message in shared if message.topic == topic), self.counts[topic])
+
+        copies = itertools.tee(self.messages(*topics), len(topics))
+        return {topic: own(topic, copy) for topic, copy in zip(topics, copies, strict=True)}
 
     def damage(self) -> list[str]:
         """What is known to be lost. Some breaks are found only by reading."""
@@ -83,10 +94,29 @@ class Bag(contextlib.ExitStack):
         return Storage(file, self)
 
 
+@cache
+def typestore() -> Any:
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def _as_cdr(data: bytes, topic: Topic) -> bytes:
+    """The messages that we read have the same fields in ROS 1, but for the header's `seq`. Empty if it is corrupt."""
+    try:
+        return bytes(typestore().ros1_to_cdr(data, topic.type))
+    except Exception:  # which one depends on rosbags' version
+        return b""
+
+
 def _storage_files(path: Path) -> list[Path]:
     folder = path.parent if path.name == "metadata.yaml" else path
     candidates = [file for file in folder.iterdir() if not file.name.startswith(".")] if folder.is_dir() else [path]
     files = {file for file in candidates if file.name.lower().endswith(ENDINGS) and file.is_file()}
+    if not files:
+        files = {file for file in candidates if file.name.lower().endswith(ROS1_ENDINGS) and file.is_file()}
+        if files and folder.is_dir() and find_images(folder):  # pictures, beside the bag that they came from
+            return []
     # Playing a compressed bag leaves a plain copy beside each file.
     return sorted((file for file in files if file.with_name(file.name + ".zstd") not in files), key=natural_order)
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import struct
-from functools import cache
 from typing import Any
 
 from weed_core.errors import WeedError
-from weed_tools.bags.bag import Message
+from weed_tools.bags.bag import Message, typestore
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -15,13 +14,6 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 ODOMETRY = "nav_msgs/msg/Odometry"
 FIX = "sensor_msgs/msg/NavSatFix"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
-
-
-@cache
-def typestore() -> Any:
-    from rosbags.typesys import Stores, get_typestore
-
-    return get_typestore(Stores.ROS2_HUMBLE)
 
 
 def decode(message: Message) -> Any:

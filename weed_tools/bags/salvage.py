@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bz2
 import contextlib
 import io
 import itertools
@@ -17,19 +18,29 @@ import zstandard
 from weed_core.errors import WeedError
 
 MAX_RECORD_BYTES = 1 << 30  # also of a chunk, once decompressed
+ROS1_ENDINGS = (".bag", ".bag.active")  # the latter until the recorder closes it
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _DATA_END = 3, 4, 5, 6, 15  # MCAP's opcodes
+_ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\2", b"\5", b"\7"
 
 Row = tuple[str, str, int, bytes]  # topic, type, time of recording in ns, data
 
 
 def messages(path: Path) -> Iterator[Row]:
     """Raises WeedError for another kind of file, and any other exception at the break."""
-    is_mcap = path.suffix.lower() == ".mcap"
-    kind, magic = ("an MCAP", b"\x89MCAP0\r\n") if is_mcap else ("an sqlite3", b"SQLite format 3\0")
     with path.open("rb") as file:
+        if is_ros1(path):
+            kind, magic, rows = "a ROS 1 bag", b"#ROSBAG V2.0\n", _ros1(file, {})
+        elif path.suffix.lower() == ".mcap":
+            kind, magic, rows = "an MCAP", b"\x89MCAP0\r\n", _mcap(file)
+        else:
+            kind, magic, rows = "an sqlite3", b"SQLite format 3\0", _sqlite(path)
         if not magic.startswith(file.read(len(magic))):
             raise WeedError(f"{path} is not {kind} file")
-        yield from _mcap(file) if is_mcap else _sqlite(path)
+        yield from rows
+
+
+def is_ros1(path: Path) -> bool:
+    return path.name.lower().endswith(ROS1_ENDINGS)
 
 
 def sqlite_is_whole(path: Path) -> bool:
@@ -98,8 +109,39 @@ def _mcap_records(stream: BinaryIO, in_chunk: bool = False) -> Iterator[tuple[in
         stream.seek(following)
 
 
+def _ros1(stream: BinaryIO, topics: dict[bytes, tuple[str, str]], in_chunk: bool = False) -> Iterator[Row]:
+    """A file that needs this has no whole index, so its end is a break too."""
+    while not in_chunk or stream.tell() < len(stream.getbuffer()):  # type: ignore[attr-defined]
+        header = _ros1_fields(_sized(stream))
+        if header[b"op"] == _ROS1_CHUNK and not in_chunk:
+            size = _number(stream, 4)  # 0 in the chunk that was being written
+            if header[b"compression"] != b"none":  # else its records follow in place
+                packed = stream.read(min(size or MAX_RECORD_BYTES, MAX_RECORD_BYTES))
+                yield from _ros1(_unpacked(header[b"compression"], packed), topics, in_chunk=True)
+            continue
+        data = _sized(stream)
+        if header[b"op"] == _ROS1_CONNECTION:
+            topics[header[b"conn"]] = (
+                header[b"topic"].decode(),
+                _ros1_fields(data)[b"type"].decode().replace("/", "/msg/"),
+            )
+        elif header[b"op"] == _ROS1_MESSAGE:
+            seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+            yield *topics[header[b"conn"]], seconds * 10**9 + nanoseconds, data
+
+
+def _ros1_fields(header: bytes) -> dict[bytes, bytes]:
+    stream, fields = io.BytesIO(header), {}
+    while stream.tell() < len(header):
+        name, _, value = _sized(stream).partition(b"=")
+        fields[name] = value
+    return fields
+
+
 def _unpacked(compression: bytes, data: bytes) -> BinaryIO:
     """As much as is there."""
+    if compression == b"bz2":
+        return io.BytesIO(bz2.BZ2Decompressor().decompress(data, MAX_RECORD_BYTES))
     if compression == b"lz4":
         return io.BytesIO(lz4.frame.LZ4FrameDecompressor().decompress(data, MAX_RECORD_BYTES))
     return io.BytesIO(unzstd(data))

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 from weed_core.errors import WeedError
 from weed_tools.bags import salvage
+from weed_tools.bags.salvage import is_ros1
+
+_RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}  # since early ROS 1
 
 
 class Topic(NamedTuple):
@@ -22,6 +25,7 @@ class Storage:
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._path, self._stack, self.broken = path, stack, False
+        self.is_ros1 = is_ros1(path)
         self._idle: list[Any] = []  # a reader serves one stream at a time
         self.counts = Counter[Topic]()
         # On a damaged file, rosbags raises whatever its parsing runs into.
@@ -41,8 +45,8 @@ class Storage:
                 yield from self._indexed(topics)
                 return
             for name, kind, recorded, data in salvage.messages(self._path):
-                if topics is None or (name, kind) in topics:
-                    yield Topic(name, kind), recorded, data
+                if topics is None or _named(name, kind) in topics:
+                    yield _named(name, kind), recorded, data
         except (WeedError, PermissionError):
             raise
         except Exception:
@@ -57,10 +61,19 @@ class Storage:
             self._idle.append(reader)
 
     def _open(self) -> Any:
-        from rosbags.rosbag2 import Reader
+        from rosbags import rosbag1, rosbag2
+        from rosbags.rosbag2 import storage_mcap, storage_sqlite3
 
-        return self._stack.enter_context(Reader(self._path))
+        # Each topic's QoS is YAML, which rosbags would load without limits, and which we never use.
+        for module in (storage_mcap, storage_sqlite3):
+            vars(module)["parse_qos"] = lambda _: []
+        return self._stack.enter_context((rosbag1 if self.is_ros1 else rosbag2).Reader(self._path))
 
 
 def _topic(connection: Any) -> Topic:
-    return Topic(connection.topic, connection.msgtype if connection.ext.serialization_format == "cdr" else "not CDR")
+    is_ros = getattr(connection.ext, "serialization_format", "cdr") == "cdr"
+    return _named(connection.topic, connection.msgtype if is_ros else "not CDR")
+
+
+def _named(name: str, kind: str) -> Topic:
+    return Topic(name, _RENAMED.get(kind, kind))

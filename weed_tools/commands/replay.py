@@ -16,7 +16,7 @@ PAGE_NAME = "report.html"
 
 
 def command(
-    bag: Annotated[Path, typer.Argument(help="A bag's folder, or an .mcap or .db3 file.")],
+    bag: Annotated[Path, typer.Argument(help="A bag's folder, or an .mcap, .db3 or ROS 1 .bag file.")],
     out: Annotated[Path | None, typer.Option(help="Folder for result.jsonl, the spray log and report.html.")] = None,
     compare: Annotated[
         Path | None, typer.Option(help="A stored run's folder or result.jsonl; exit 1 if they differ.")

@@ -68,7 +68,8 @@ class Recording:
         infos = {camera: self._first_info(camera) for camera in self.cameras}
         transforms = self._static_transforms()
         roles = {topic: role for role, topic in self.sources.items()}
-        streams = [(self.bag.messages(topic), image_delay * (name == IMAGE)) for topic, (_, name) in roles.items()]
+        small = self.bag.streams([topic for topic, (_, name) in roles.items() if name != IMAGE])
+        streams = [(small[topic], 0) if topic in small else (self.bag.messages(topic), image_delay) for topic in roles]
         time = None
         for placed in in_stamp_order(streams):
             camera, name = roles[placed.message.topic]

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from camera_frames import encode
-from drive_bag import MS, START, stamped, write_bag
+from drive_bag import MS, START, stamped, write_bag, write_ros1_bag
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nav_msgs.msg import Odometry
@@ -82,6 +82,23 @@ def test_damage_anywhere_gives_frames_or_a_message_and_never_a_crash(tmp_path, s
     check()
 
 
+@pytest.mark.parametrize("compression", ["none", "bz2", "lz4"])
+def test_a_ros_1_bag_reads_whole_or_up_to_where_its_recorder_died(tmp_path, compression):
+    bag = write_ros1_bag(tmp_path / "drive.bag", frames(12), compression)
+    assert is_bag(bag) and read(bag) == (12, [])
+    (active := tmp_path / "drive.bag.active").write_bytes(bag.read_bytes()[: bag.stat().st_size * 6 // 10])
+    count, warnings = read(active)
+    assert 5 <= count <= 7 and "is truncated" in warnings[0]
+
+
+def test_a_folder_of_ros_1_bags_is_one_split_bag_unless_it_holds_pictures(tmp_path):
+    for part in (0, 2, 10):
+        write_ros1_bag(tmp_path / f"drive_{part}.bag", frames(2 if part == 0 else 8 if part == 2 else 1, first=part))
+    assert read(tmp_path) == (11, [])
+    (tmp_path / "frame.jpg").touch()
+    assert not is_bag(tmp_path)
+
+
 def test_the_zeros_that_a_power_cut_leaves_end_the_bag(tmp_path):
     file = storage_file(write_bag(tmp_path / "bag", frames(40)))
     data = file.read_bytes()
@@ -99,6 +116,15 @@ def test_messages_that_a_crash_left_in_the_write_ahead_log_are_read(tmp_path):
     recorder.executemany("INSERT INTO messages (topic_id, timestamp, data) VALUES (?, ?, ?)", rows)
     recorder.commit()
     assert read(shutil.copytree(file.parent, tmp_path / "crashed")) == (5, [])
+
+
+def test_yaml_that_stands_for_too_much_does_not_hang_a_bag(tmp_path):
+    bomb = "- &a0 {x: 1}\n" + "".join(f"- &a{n + 1} {{<<: [{f'*a{n}, ' * 9}]}}\n" for n in range(20))
+    bag = write_bag(tmp_path / "bag", frames(2), "sqlite3")
+    (bag / "metadata.yaml").write_text(bomb)
+    with sqlite3.connect(storage_file(bag)) as database:
+        database.execute("UPDATE topics SET offered_qos_profiles = ?", [bomb])
+    assert read(bag) == (2, [])
 
 
 def test_a_split_bag_reads_in_order_and_names_a_missing_part(tmp_path):
@@ -140,7 +166,8 @@ def test_an_unreadable_frame_is_passed_over_and_keeps_its_number(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("old.bag", b"#ROSBAG V2.0\n", "is a ROS 1 bag"),
+        ("empty.bag", b"#ROSBAG V2.0\n", "is truncated"),
+        ("wrong.bag", b"not what it says", "is not a ROS 1 bag"),
         ("notes.txt", b"", "is not a bag"),
         ("wrong.mcap", b"not what it says", "is not an MCAP file"),
         ("wrong.db3", b"not what it says", "is not an sqlite3 file"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from camera_frames import COLOUR_ENCODINGS, encode, real_frame
-from drive_bag import MS, SPEED, START, drive, stamped, write_bag
+from drive_bag import MS, SPEED, START, drive, stamped, write_bag, write_ros1_bag
 from geometry_msgs.msg import TransformStamped
 from rosbags.highlevel import AnyReader
 from tf2_msgs.msg import TFMessage
@@ -71,6 +71,15 @@ def test_the_result_is_the_same_whatever_the_storage_and_the_order_of_recording(
     replay(write_bag(tmp_path / "bag", sorted(rows, key=lambda row: row[0]), "sqlite3"), "--out", tmp_path)
     for name in ("result.jsonl", "spray_log.jsonl"):
         assert (tmp_path / name).read_bytes() == (first_run[1] / name).read_bytes()
+
+
+def test_a_ros_1_bag_gives_the_result_of_a_ros_2_bag(tmp_path):
+    rows = list(drive(0.5, fixes=True))
+    replay(write_bag(tmp_path / "bag", rows), "--out", tmp_path / "two")
+    replay(write_ros1_bag(tmp_path / "drive.bag", rows), "--out", tmp_path / "one")
+    assert len(records(tmp_path / "one", "frame")) == 10 and len(SprayLog(tmp_path / "one/spray_log.jsonl").fixes)
+    for name in ("result.jsonl", "spray_log.jsonl"):
+        assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
 
 
 def test_the_written_bag_describes_itself_and_stays_off_a_robots_topics(first_run):
