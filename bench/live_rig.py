@@ -55,7 +55,9 @@ class LiveRig:
         self.rig_file = write_rig(graph.folder / "rig.yaml")
 
     def start_valves(self, **settings):
-        return self.graph.start("weed_sprayer.valves_node", **self.device.settings() | settings)
+        return self.graph.start(
+            "weed_sprayer.valves_node", **self.device.settings() | {"estop_topics": ["none"]} | settings
+        )
 
     def start_sprayer(self, **settings):
         return self.graph.start("weed_sprayer.sprayer_node", rig=self.rig_file, **NO_STOPS | settings)

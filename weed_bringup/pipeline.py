@@ -14,6 +14,7 @@ from weed_core.errors import WeedError
 from weed_core.resources import shipped_config
 from weed_ros.environment import SUPERVISOR_VARIABLE
 from weed_ros.parameters import is_built_in, validate
+from weed_sprayer.safety.stops import EstopSettings
 
 RESTART_DELAY = 1.0  # s
 
@@ -93,6 +94,8 @@ def resolve_parameters(pipeline: Pipeline) -> Parameters:
     _share_cameras(parameters)
     if pipeline.private:
         parameters["valves"]["driver"] = "recording"
+    else:
+        _share_emergency_stops(parameters["sprayer"], parameters["valves"])
     return {node: _checked(node, values) for node, values in parameters.items()}
 
 
@@ -136,6 +139,16 @@ def _share_cameras(parameters: Parameters) -> None:
     for node in ("detector", "classifier", "sprayer"):
         if named and not parameters[node].get("cameras"):
             parameters[node]["cameras"] = named[0]
+
+
+def _share_emergency_stops(sprayer: dict, valves: dict) -> None:
+    """Both nodes obey them, wherever they are stated."""
+    for name in EstopSettings.model_fields:
+        stated = [values[name] for values in (sprayer, valves) if values.get(name) not in (None, [])]
+        if stated and stated[0] != stated[-1]:
+            raise WeedError(f"the sprayer and the valves differ in '{name}': state it once, under /**")
+        if stated:
+            sprayer[name] = valves[name] = stated[0]
 
 
 def _checked(node: str, values: dict) -> dict:

@@ -1,4 +1,4 @@
-"""The valves node: it owns the device, and carries out spray commands until they expire."""
+"""The valves node: it owns the device, and carries out one sender's spray commands until they expire, or `estop`."""
 
 from __future__ import annotations
 
@@ -16,16 +16,19 @@ from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
 from weed_ros.topics import Cameras
+from weed_sprayer.ros.stop_topics import StopTopics
+from weed_sprayer.safety.stops import EstopSettings, StopInputs
 from weed_sprayer.valves.driver import create_driver
 from weed_sprayer.valves.executor import ValveExecutor
 from weed_sprayer.valves.priority import favour
 from weed_sprayer.valves.settings import MAX_NOZZLES, ValveSettings
 
 STATUS_PERIOD = 0.04  # s
+REVIEW_PERIOD = 0.1  # s
 SLOWEST_SIMULATION = 0.01  # of real time
 
 
-class ValvesNodeSettings(ValveSettings, NodeSettings):
+class ValvesNodeSettings(EstopSettings, ValveSettings, NodeSettings):
     cameras: Cameras = Field(default=[], description="Unused here, so that one line can set it for every node")
     realtime_priority: int = Field(
         default=20, ge=0, le=98, description="SCHED_FIFO priority with real valves, where allowed; 0 asks for none"
@@ -46,6 +49,9 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
         if driver.hardware and self._simulated:
             raise WeedError(f"use_sim_time is on, so the {self.settings.driver} driver may not switch real valves")
         self._valves = ValveExecutor(driver)
+        self._stops = StopInputs(self.settings)
+        self._stop_topics = StopTopics(self, self._stops, time.monotonic, self._obey_stops)
+        self._obey_stops()
         self._slowness = favour(self._valves.start(), self.settings.realtime_priority if driver.hardware else 0)
         if self._slowness:
             self.get_logger().warning(self._slowness)
@@ -58,7 +64,8 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
         self._commands, self._handling = Meter(), Meter()
         self._status = ValveStatus()
         self._statuses = self.publisher(ValveStatus, "valve_status", 50)
-        self.subscribe(SprayCommand, "spray_command", self._on_command, depth=1)
+        self._listener = self.subscribe(SprayCommand, "spray_command", self._on_command, depth=1)
+        self.every(REVIEW_PERIOD, self._stop_topics.review, steady=True)
         self.every(STATUS_PERIOD, self._publish_status, steady=True)
 
     def deactivate(self) -> None:
@@ -66,6 +73,7 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
 
     def cleanup(self) -> None:
         self._valves.stop()
+        self._stop_topics.close()
 
     def health(self) -> Health:
         status = self._status
@@ -79,8 +87,14 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
         }
         return Health(values, [self._slowness] if self._slowness else [], [status.reason] if status.reason else [])
 
+    def _obey_stops(self) -> None:
+        self._valves.set_stop(self._stops.reason(time.monotonic(), self._valves.driver.hardware))
+
     def _on_command(self, command: SprayCommand) -> None:
         started = time.monotonic()
+        # Only for the nameless, because a sender that was killed stays in the count for many seconds.
+        if not command.sender and self.count_publishers(self._listener.topic) > 1:
+            self._valves.notice_rivals("one of them gives no name")
         age, rate = self.now() - to_seconds(command.header.stamp), self._clock_rate()
         self._valves.submit(
             command.nozzle,
@@ -89,12 +103,15 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
             nozzle_count=command.nozzle_count,
             lifetime=command.lifetime / rate,
             age=age / rate,
+            sender=command.sender,
+            limited=not (command.fallow or self._simulated),  # simulated time may crawl
         )
         self._commands.add(age)
         self._handling.add(time.monotonic() - started)
         self._nozzle_count = len(self._valves.driver.wiring) or min(command.nozzle_count, MAX_NOZZLES)
 
     def _publish_status(self) -> None:
+        self._obey_stops()
         report, driver = self._valves.report(), self._valves.driver
         steady, now = time.monotonic(), self.now()
         self._clocks.append((steady, now))
@@ -115,6 +132,7 @@ class ValvesNode(ManagedNode[ValvesNodeSettings]):
             switched_nozzle=[switch.nozzle for switch in report.switches],
             switched_open=[switch.opened for switch in report.switches],
             switched_at=[now - (steady - switch.time) * rate for switch in report.switches],
+            write_time=float(driver.write_time),
             sequence=next(self._sequence) % 2**32,
         )
         self._status.header.stamp = to_stamp(now)

@@ -59,7 +59,7 @@ class ModbusDevice:
         self._loop.close()
 
     def settings(self, **more):
-        """The valves node's parameters for this device."""
+        """The driver's parameters for this device."""
         own = {"driver": "modbus_tcp", "host": "127.0.0.1", "port": self.port, "watchdog": self.kind}
         return own | ({"pulse_byte": self.pulse_byte} if self.kind == "pulses" else {}) | more
 

@@ -95,3 +95,10 @@ def test_a_private_pipeline_reaches_no_valve_and_no_global_topic(file, tmp_path)
     assert remaps(pipeline, tmp_path)["/diagnostics"] == "/demo/diagnostics"
     written = json.loads((tmp_path / "parameters.yaml").read_text())
     assert written["/**/valves"]["ros__parameters"] == {"driver": "recording"}
+
+
+def test_the_valves_obey_the_emergency_stops_that_the_sprayer_has(file):
+    sprayer = "/**/sprayer: {ros__parameters: {estop_topics: [cab], stop_timeout: 1.0}}\n"
+    assert resolve_parameters(Pipeline(file(sprayer)))["valves"] == {"estop_topics": ["cab"], "stop_timeout": 1.0}
+    with pytest.raises(WeedError, match="differ in 'estop_topics'"):
+        resolve_parameters(Pipeline(file(sprayer + "/**/valves: {ros__parameters: {estop_topics: [none]}}")))

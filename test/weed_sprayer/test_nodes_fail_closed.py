@@ -22,6 +22,7 @@ from weed_ros.qos import LATCHED
 
 TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6) | NO_STOPS
 PATIENT = {"reply_timeout": 2.0, "watchdog_timeout": 1.5, "max_command_age": 2.0, "realtime_priority": 0}
+PATIENT |= {"estop_topics": ["none"]}
 
 
 @pytest.fixture(scope="module")
@@ -168,6 +169,13 @@ def test_a_failing_device_or_cut_cable_latches_after_the_watchdog_has_closed(spr
         closes(spraying, reason, "latched")
     spraying.graph.until(lambda: not any(why.startswith("valves:") for why in spraying.drive.status.reasons))
     closes(spraying, "the valves: ", "latched")
+
+
+def test_a_second_sprayer_closes_the_coils_and_latches_the_first(spraying):
+    graph, remaps = spraying.graph, {"__node": "twin", "arm": "twin_arm", "sprayer_status": "twin_status"}
+    twin = graph.start("weed_sprayer.sprayer_node", remaps, spray_log=False)
+    closes(spraying, "more than one sender", "latched")
+    twin.close()
 
 
 def test_the_coils_close_while_the_sprayer_is_frozen(spraying):

@@ -43,6 +43,11 @@ class ValveDriver(ABC):
         if self.hardware and not self.wiring:
             raise WeedError(f"the {settings.driver} driver needs to know its valves: set outputs or nozzle_count")
 
+    @property
+    def on_trial(self) -> bool:
+        """Whether the watchdog can be seen to work only once a valve has been open, and has not been yet."""
+        return False
+
     def objection(self) -> str:
         """Why these settings let no valve be opened; empty when they do."""
         return NO_WATCHDOG if self.hardware and not self.watchdog and not self.settings.allow_no_watchdog else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from weed_core.errors import WeedError
@@ -15,8 +15,10 @@ RENEWAL = 0.02  # s
 
 
 class ManualValves:
-    def __init__(self, executor: ValveExecutor) -> None:
-        self._executor = executor
+    """`wait` passes so many seconds, and raises if the valves must close."""
+
+    def __init__(self, executor: ValveExecutor, wait: Callable[[float], None]) -> None:
+        self._executor, self._wait = executor, wait
 
     def hold(self, nozzles: Sequence[int], seconds: float) -> None:
         """Keep these open, and all others closed, for so long."""
@@ -26,7 +28,7 @@ class ManualValves:
             self._executor.submit(
                 nozzles, [0.0] * count, [left] * count, nozzle_count=wired, lifetime=LIFETIME, limited=False
             )
-            time.sleep(min(left, RENEWAL))
+            self._wait(min(left, RENEWAL))
             self.check()
 
     def check(self) -> None:
@@ -36,9 +38,9 @@ class ManualValves:
 
 
 @contextmanager
-def manual_valves(driver: ValveDriver) -> Iterator[ManualValves]:
+def manual_valves(driver: ValveDriver, wait: Callable[[float], None]) -> Iterator[ManualValves]:
     executor = ValveExecutor(driver)
-    valves = ManualValves(executor)
+    valves = ManualValves(executor, wait)
     executor.start()
     try:
         valves.check()

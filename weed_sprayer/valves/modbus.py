@@ -42,9 +42,13 @@ class ModbusDriver(ValveDriver):
         if settings.active_low:
             raise WeedError("active_low is for GPIO: a Modbus device clears its coils when it fails or restarts")
         self._link = ModbusLink(client, settings.unit_id, name)
-        self.outputs = _create_outputs(self._link, settings)
-        self.watchdog = self.outputs.watchdog
-        self.refresh_period = self.outputs.refresh_period
+        self._outputs = _create_outputs(self._link, settings)
+        self.watchdog = self._outputs.watchdog
+        self.refresh_period = self._outputs.refresh_period
+
+    @property
+    def on_trial(self) -> bool:
+        return not self._outputs.proven
 
     def objection(self) -> str:
         if self.settings.watchdog == "pulses" and self.settings.pulse_byte == "unknown":
@@ -53,13 +57,13 @@ class ModbusDriver(ValveDriver):
 
     def connect(self) -> None:
         self._link.open()
-        self.outputs.start()
+        self._outputs.start()
         # Measured too, because a TCP device may be a gateway to a slow serial line.
-        self.write_time = self.outputs.time_request()
-        self.outputs.check_pace(self.write_time)
+        self.write_time = self._outputs.time_request()
+        self._outputs.check_pace(self.write_time)
 
     def write(self, nozzles: frozenset[int]) -> frozenset[int]:
-        return self.outputs.write(nozzles)
+        return self._outputs.write(nozzles)
 
     def disconnect(self) -> None:
         self._link.close()
@@ -102,4 +106,4 @@ class ModbusRtuDriver(ModbusDriver):
         super().__init__(settings, client, settings.serial_port)
         # A request and its reply are 8 bytes or more each, and the line rests after both: 3.5 bytes, 1.75 ms at least.
         byte_time = (9 + (settings.parity != "none") + settings.stop_bits) / settings.baud_rate
-        self.outputs.check_pace(2 * (8 * byte_time + max(3.5 * byte_time, 0.00175)))
+        self._outputs.check_pace(2 * (8 * byte_time + max(3.5 * byte_time, 0.00175)))

@@ -15,6 +15,7 @@ class Coils:
     """Plain coils, which stay as they were last written."""
 
     watchdog = ""
+    proven = True
     refresh_period = ValveDriver.refresh_period
 
     def __init__(self, link: ModbusLink, settings: ValveSettings) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from weed_core.errors import WeedError
+from weed_tools.commands import _pipeline_options as options
 
 
 class Job(str, Enum):
@@ -38,17 +39,29 @@ def command(
         float | None, typer.Option(help="Time open. By default 0.2, 2 and 20 for the three jobs.")
     ] = None,
     at_once: Annotated[int | None, typer.Option(min=1, help="How many to open together, for a small pump.")] = None,
-    namespace: Annotated[str, typer.Option(help="Where the file has sections for several machines.")] = "",
+    namespace: options.Namespace = "",
+    remap: options.Remaps = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Prime, flush or fire the nozzles, after a confirmation."""
-    from weed_bringup.parameter_file import read_parameters
+    from weed_bringup.pipeline import Pipeline, parse_remaps, resolve_parameters, ros_arguments
     from weed_ros.parameters import validate
+    from weed_sprayer.sprayer_node import SprayerNodeSettings
     from weed_sprayer.valves.driver import create_driver
     from weed_sprayer.valves.manual import manual_valves
-    from weed_sprayer.valves_node import SETTINGS
+    from weed_sprayer.valves.modbus_pulses import TRIAL_TIME
+    from weed_sprayer.valves_node import ValvesNodeSettings
+    from weed_tools.stop_listener import listening_for_stops
 
-    driver = create_driver(validate(SETTINGS, read_parameters(params_file, namespace)["valves"]))
+    pipeline = Pipeline(params_file, namespace=namespace, remaps=parse_remaps(remap or []))
+    parameters = resolve_parameters(pipeline)
+    stops, settings = (
+        validate(SprayerNodeSettings, parameters["sprayer"]),
+        validate(ValvesNodeSettings, parameters["valves"]),
+    )
+    if settings.pulse_byte == "unknown":
+        settings = settings.model_copy(update={"pulse_byte": "low"})  # as in Waveshare's manual, and on trial here
+    driver = create_driver(settings)
     if not driver.hardware:
         raise WeedError(f"{params_file} sets no driver for real valves: see docs/valves.md")
     nozzles = list(dict.fromkeys(nozzle or range(len(driver.wiring))))
@@ -58,18 +71,26 @@ def command(
     seconds = usual_seconds if seconds is None else seconds
     if not 0 < seconds <= MAX_SECONDS:
         raise WeedError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+    if driver.on_trial:
+        seconds = max(seconds, TRIAL_TIME)
     together = min(at_once or usual_at_once or len(nozzles), len(nozzles))
 
     print(f"{len(nozzles)} nozzles will spray for {seconds:g} s each, {together} at a time. Ctrl-C closes them.")
-    print("The estop and inhibit topics are not heard here.")
     if not yes:
         typer.confirm("Is everyone clear of the boom, and is it safe to spray this ground?", abort=True)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    with manual_valves(driver) as valves:
+    with (
+        listening_for_stops(stops, ros_arguments(pipeline, parameters)) as listener,
+        manual_valves(driver, listener.wait) as valves,
+    ):
         for first in range(0, len(nozzles), together):
             group = nozzles[first : first + together]
             print(", ".join(f"nozzle {each} (output {driver.wiring[each]})" for each in group), flush=True)
             valves.hold(group, seconds)
             valves.hold([], rest)
     print("Done: every valve is closed.")
+    if driver.on_trial:
+        raise WeedError("no pulse was read back as starting and then ending, so this board cannot use watchdog: pulses")
+    if settings.watchdog == "pulses":
+        print(f"The board's pulses end by themselves with pulse_byte: {settings.pulse_byte}")

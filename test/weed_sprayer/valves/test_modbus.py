@@ -171,7 +171,7 @@ def test_once_a_pulse_has_been_seen_to_end_each_is_renewed_in_time(pulse_byte):
         ModbusDevice("pulses", pulse_byte=pulse_byte) as device,
         connected(device.settings(nozzle_count=2, watchdog_timeout=0.8)) as driver,
     ):
-        hold(driver, 1, until=lambda: driver.outputs.proven and device.on)
+        hold(driver, 1, until=lambda: not driver.on_trial and device.on)
         edges, pulse = len(device.edges), device._timers[1]
         hold(driver, 1, until=lambda: device._timers[1] is not pulse)
         assert len(device.edges) == edges
