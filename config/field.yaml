@@ -39,3 +39,4 @@
     # port: 502
     # nozzle_count: 25  # valves on consecutive coils, from the leftmost nozzle; as many as the rig has
     # watchdog: wago  # how the device closes the valves after a crash: wago, turck, register or pulses
+    # active_low: true  # gpio, required: true if a low level energises the relay

@@ -48,6 +48,8 @@ class StopListener:
     def wait(self, seconds: float) -> None:
         """Raises as soon as something says stop. The job then ends: nobody expects spray when a stop is released."""
         end = time.monotonic() + seconds
+        for _ in range(2 * len(self._stops.switches) + 2):  # what arrived meanwhile, one callback a turn
+            self._executor.spin_once(timeout_sec=0)
         while not (reason := self._reason()):
             if (left := end - time.monotonic()) <= 0:
                 return

@@ -13,6 +13,7 @@ from modbus_device import ModbusDevice
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
+from sprayer_drive import NO_STOPS
 from weed_msgs.msg import ValveStatus
 
 from weed_bringup.pipeline import Pipeline
@@ -52,6 +53,7 @@ def pipeline_for(graph, folder, cameras, valves=None, **sprayer):
         "cameras": {name: {} if name == "unmounted" else rig["cameras"]["camera"] for name in cameras},
     }
     (folder / "rig.yaml").write_text(yaml.safe_dump(rig))
+    sprayer = NO_STOPS | sprayer
     sprayer |= {"rig": str(folder / "rig.yaml"), "cameras": list(cameras), "image_timeout": 5, "odometry_timeout": 2}
     return Pipeline(namespace=graph.namespace, device="cpu", overrides={"sprayer": sprayer, "valves": valves or {}})
 
@@ -154,8 +156,8 @@ def test_cuda_where_there_is_none_is_named():
 
 
 def test_faults_of_the_valves_are_named(graph, tmp_path):
-    def judge(valves):
-        setup = Setup.read(pipeline_for(graph, tmp_path, ["left"], valves))
+    def judge(valves, **sprayer):
+        setup = Setup.read(pipeline_for(graph, tmp_path, ["left"], valves, **sprayer))
         with survey(setup, 0.1) as heard:
             return [check_valves(setup, heard)]
 
@@ -164,6 +166,7 @@ def test_faults_of_the_valves_are_named(graph, tmp_path):
         assert_named(judge(wired | {"nozzle_count": 8}), ("FAIL valves", "8 are wired, but the rig has 25"))
         assert_named(judge(wired | {"watchdog": "pulses"}), ("FAIL valves", "pulse_byte"))
         assert_named(judge({"driver": "gpio", "outputs": list(range(2, 27))}), ("FAIL valves", "needs active_low"))
+        assert_named(judge(wired, inhibit_topics=[]), ("FAIL valves", "need inhibit_topics"))
         assert_named(judge(wired | {"watchdog": "none"}), ("FAIL valves", "nothing closes the valves"))
         device.refusing = True
         assert_named(judge(wired), ("FAIL valves", str(device.port)))

@@ -44,6 +44,7 @@ def manual_valves(driver: ValveDriver, wait: Callable[[float], None]) -> Iterato
     executor.start()
     try:
         valves.check()
+        wait(0)  # connecting takes time
         yield valves
     finally:
         executor.stop()

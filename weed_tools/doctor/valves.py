@@ -53,6 +53,8 @@ def _check_fit(setup: Setup, name: str, hardware: bool, count: int, watchdog: st
         return fail(
             "valves", "the example rig cannot arm real valves", "describe your machine in a file, and set `rig`"
         )
+    if missing := [key for key in ("estop_topics", "inhibit_topics") if not getattr(setup.sprayer, key)]:
+        return fail("valves", f"real valves need {' and '.join(missing)}", "list each source's topic, or write [none]")
     if count != setup.rig.boom.nozzles:
         return fail("valves", f"{count} are wired, but the rig has {setup.rig.boom.nozzles} nozzles", "make them agree")
     if not watchdog:

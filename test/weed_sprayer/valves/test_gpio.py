@@ -1,7 +1,9 @@
 import sys
+from unittest.mock import MagicMock, patch
 
 import pytest
 from gpiozero import Device
+from gpiozero.pins.local import LocalPiFactory
 from gpiozero.pins.mock import MockFactory
 from waiting import eventually
 
@@ -69,6 +71,22 @@ def test_a_second_driver_touches_no_pin_while_the_first_has_one_of_them(pins, wi
     first.disconnect()
     second.connect()
     second.disconnect()
+
+
+def test_a_pin_that_the_kernel_has_given_to_another_program_is_named_and_ours_are_released(monkeypatch):
+    def claim_input(handle, pin, flags=0):
+        if pin == 27:
+            raise RuntimeError("GPIO busy")
+
+    lgpio = MagicMock(gpio_claim_input=claim_input, **{"gpio_get_mode.return_value": 2})
+    monkeypatch.setattr(Device, "pin_factory", None)
+    monkeypatch.setattr(LocalPiFactory, "_get_revision", lambda _: 0xC03111)  # a Pi 4
+    driver = gpio(outputs=[17, 27], active_low=True)
+    with patch.dict(sys.modules, lgpio=lgpio), pytest.raises(WeedError, match="cannot take GPIO 27: GPIO busy"):
+        driver.connect()
+    driver.disconnect()
+    assert {call.args[1:] for call in lgpio.gpio_write.call_args_list} == {(17, True)}
+    lgpio.gpiochip_close.assert_called_once()
 
 
 def test_no_other_pin_library_stands_in_for_lgpio_and_its_failure_is_quoted(monkeypatch):
