@@ -14,7 +14,7 @@ def _same(first: str, second: str) -> bool:
     return first.strip().casefold() == second.strip().casefold()
 
 
-def _crop_refusal(settings: Settings, detector_crop: str) -> str:
+def crop_refusal(settings: Settings, detector_crop: str) -> str:
     """A model takes every crop but its own for a weed."""
     if settings.mode == "fallow" or (settings.weed_classes and not detector_crop):
         return ""
@@ -37,7 +37,7 @@ def classifier_refusal(detector_crop: str, classifier_crop: str) -> str:
 def set_up_alarms(
     rig: Rig, settings: Settings, streams: Iterable[CameraStream], detector_crop: str, classifier_problem: str
 ) -> list[Alarm]:
-    crop_problem = _crop_refusal(settings, detector_crop)
+    crop_problem = crop_refusal(settings, detector_crop)
     return [
         *([Fault.WRONG_CROP(crop_problem)] if crop_problem else []),
         *([Fault.WRONG_CLASSIFIER(classifier_problem)] if classifier_problem else []),
