@@ -8,6 +8,8 @@ import pytest
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(50 + os.getpid() % 50)
 os.environ.pop("ROS_STATIC_PEERS", None)
+# Since Iron, rclpy checks the types and ranges of a message's fields only on request. Humble always does.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 # PyTorch's threads spin while they wait, which makes small tests crawl on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from operator import ge
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +22,7 @@ from weed_ros.boxes import Hypotheses, read_boxes, write_boxes
 from weed_ros.camera import CameraInput
 from weed_ros.diagnostics import Health, Meter
 from weed_ros.node import ManagedNode
-from weed_ros.perception import Announcer, PerceptionSettings
+from weed_ros.perception import Announcer, ArmedGuard, PerceptionSettings
 from weed_ros.process import give_up, run_nodes
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
@@ -72,6 +73,7 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
             self.classifier(np.zeros((64, 64, 3), np.uint8), [(0, 0, 64, 64)] * count)
 
     def activate(self) -> None:
+        self._guard = ArmedGuard(self, {"looks": ge, "time_share": ge})
         self._channels = []
         if classifier := self.classifier:
             engine = classifier.engine.description
@@ -79,6 +81,10 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
             announcer.announce_threshold(classifier.manifest.threshold)
             self.subscribe(ModelInfo, "detector_info", self._on_detector, qos=LATCHED, optional=True)
             self._channels = [_Channel(self, classifier, camera) for camera in self.settings.cameras or [""]]
+
+    def apply(self, settings: ClassifierSettings) -> None:
+        if self.active:
+            self._guard.check(settings)
 
     def cleanup(self) -> None:
         self.classifier, self._channels = None, []

@@ -15,6 +15,7 @@ class FrameResult:
     nanoseconds: int
     frame_id: str = ""
     fault: str = ""  # why nothing may be sprayed from it
+    size: tuple[int, int] | None = None  # the image's width and height
     detections: Detections = _NOTHING
 
     @property

@@ -27,7 +27,8 @@ class FrameStep:
         return picture.resized(*self.detector.input_size(picture.width, picture.height))
 
     def __call__(self, now: float, nanoseconds: int, frame_id: str, picture: Picture, small: Bgr) -> FrameResult:
-        result = FrameResult(nanoseconds, frame_id, self._watch.fault(small, nanoseconds * 1e-9, now))
+        fault = self._watch.fault(small, nanoseconds * 1e-9, now)
+        result = FrameResult(nanoseconds, frame_id, fault, (picture.width, picture.height))
         self.on_checked(result)
         found = self.detector(small).scaled(picture.width / small.shape[1], picture.height / small.shape[0])
         result = replace(result, detections=found[:MAX_BOXES])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from operator import ge, le
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
 
@@ -25,7 +26,7 @@ from weed_ros.camera import CameraInput
 from weed_ros.diagnostics import Health, Meter
 from weed_ros.messages import frame_header, image_message
 from weed_ros.node import ManagedNode
-from weed_ros.perception import Announcer, PerceptionSettings
+from weed_ros.perception import Announcer, ArmedGuard, PerceptionSettings
 from weed_ros.process import run_nodes
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
@@ -80,6 +81,7 @@ class DetectorNode(ManagedNode[DetectorSettings]):
             has_crop_mask=manifest.architecture.crop_mask,
         )
         self._announcer.announce_threshold(self.detector.threshold)
+        self._guard = ArmedGuard(self, {"threshold": ge, "crop_threshold": le})
         self._channels = [_Channel(self, camera) for camera in self.settings.cameras or [""]]
 
     def cleanup(self) -> None:
@@ -90,8 +92,15 @@ class DetectorNode(ManagedNode[DetectorSettings]):
 
     def apply(self, settings: DetectorSettings) -> None:
         detector, weed, crop = self.detector, settings.threshold, settings.crop_threshold
-        detector.threshold = detector.manifest.threshold if weed is None else weed
-        detector.crop_threshold = min(detector.manifest.crop_threshold, detector.threshold) if crop is None else crop
+        threshold = detector.manifest.threshold if weed is None else weed
+        crop_threshold = min(detector.manifest.crop_threshold, threshold) if crop is None else crop
+        if self.active:
+            self._guard.check(
+                settings,
+                old={"threshold": detector.threshold, "crop_threshold": detector.crop_threshold},
+                new={"threshold": threshold, "crop_threshold": crop_threshold},
+            )
+        detector.threshold, detector.crop_threshold = threshold, crop_threshold
         weed_source, crop_source = ("manifest" if chosen is None else "parameter" for chosen in (weed, crop))
         self.get_logger().info(
             f"threshold {detector.threshold:.3g} from the {weed_source}, "
@@ -121,9 +130,11 @@ class _Channel:
         self._mask = node.publisher(Image, camera_topic(camera, "crop_mask"))
         self._annotated = node.publisher(Image, camera_topic(camera, "annotated"), 1)
         self._faults = node.publisher(String, camera_topic(camera, "image_fault"), LATCHED)
+        self._sizes = node.publisher(RegionOfInterest, camera_topic(camera, "image_size"), LATCHED)
         self._fault: str | None = None
+        self._size: tuple[int, int] | None = None
         # The sprayer hears of a fault before the network runs, and so before it hears of the boxes.
-        self._step = FrameStep(node.detector, lambda frame: self._set_fault(frame.fault), self._publish)
+        self._step = FrameStep(node.detector, self._announce, self._publish)
         self._lag, self._work, self._latency = Meter(), Meter(), Meter()
         self._input = CameraInput(node, camera, self._on_frame, lambda: self._set_fault(UNREADABLE))
 
@@ -159,6 +170,12 @@ class _Channel:
             node.doubtful.offer(self._camera, picture, detections, finished)
         if self._annotated.get_subscription_count():
             self._annotate(picture, detections, frame_header(frame))
+
+    def _announce(self, frame: FrameResult) -> None:
+        if frame.size and frame.size != self._size:
+            self._size = frame.size
+            self._sizes.publish(RegionOfInterest(width=frame.size[0], height=frame.size[1]))
+        self._set_fault(frame.fault)
 
     def _publish(self, frame: FrameResult) -> None:
         if frame.detections.crop_mask is not None:

@@ -1,14 +1,16 @@
-"""The parameters that the detector and the classifier have in common, and how both announce their model."""
+"""What the detector and the classifier have in common: parameters, their guard, and announcing the model."""
 
 from __future__ import annotations
 
 from typing import Literal
 
 from pydantic import Field
+from rclpy.serialization import deserialize_message
 from vision_msgs.msg import LabelInfo, VisionClass
-from weed_msgs.msg import ModelInfo
+from weed_msgs.msg import ModelInfo, SprayerStatus
 
 from weed_core.manifest import Manifest
+from weed_core.tightening import Safer, refuse_loosening
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.qos import LATCHED
@@ -26,6 +28,23 @@ class PerceptionSettings(NodeSettings):
         description="Added to each image's stamp; negative for a driver that stamps after the exposure",
         json_schema_extra={"unit": "s", "live": True},
     )
+
+
+class ArmedGuard:
+    """Refuses a change of a node's parameters that is not `safer`, while a sprayer is armed."""
+
+    def __init__(self, node: ManagedNode, safer: Safer) -> None:
+        self._node, self._safer, self._status = node, safer, b""
+        self._listener = node.subscribe(SprayerStatus, "sprayer_status", self._hear, optional=True, raw=True, depth=1)
+
+    def check(self, settings: NodeSettings, old: dict | None = None, new: dict | None = None) -> None:
+        """`old` and `new` are the values in effect, where those are not the parameters'."""
+        heard = self._status and self._node.count_publishers(self._listener.topic)
+        if heard and deserialize_message(self._status, SprayerStatus).armed:
+            refuse_loosening(dict(self._node.settings) | (old or {}), dict(settings) | (new or {}), self._safer)
+
+    def _hear(self, status: bytes) -> None:
+        self._status = status
 
 
 class Announcer:

@@ -62,6 +62,12 @@ class StaticFrames:
         if vehicle_root != camera_root or not vehicle_root:
             raise WeedError(f"/tf_static does not join the odometry's {vehicle_frame!r} to {optical_frame!r}")
         pose = vehicle[:3, :3].T @ np.column_stack([camera[:3, :3], camera[:3, 3] - vehicle[:3, 3]])
+        # An optical frame looks along z, and a camera's body along x (REP 103).
+        if pose[2, 0] < min(pose[2, 2], 0):
+            raise WeedError(
+                f"{optical_frame!r} points its x at the ground, so it is the camera's body: give camera_info the "
+                "optical frame, whose z is the view, or put the mount in the rig file"
+            )
         try:
             return Mount.from_pose(pose[:, :3], pose[:, 3])
         except ValidationError:

@@ -66,6 +66,8 @@ class Session:
             self._problems[camera] = str(error)
 
     def on_frame(self, now: float, camera: str, frame: FrameResult) -> None:
+        if frame.size:
+            self.sprayer.set_image_size(camera, *frame.size)
         if problem := self._problems.get(camera):
             self._complain(f"camera {camera}: {problem}")
         if problem or frame.fault:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from operator import ge, le
 from typing import Literal
 
 from pydantic import Field, model_validator
 
+from weed_core.tightening import Safer
 from weed_sprayer.description import Description
 from weed_sprayer.safety.stops import StopSettings
 
@@ -28,6 +30,10 @@ class Settings(StopSettings, Description):
     )
     crop_box_threshold: float = Field(default=0.1, ge=0, le=1, description="A crop box is kept clear from this score")
     confirmations: int = Field(default=2, ge=1, le=10, description="Frames that must show a weed before it is sprayed")
+
+    max_dose: float | None = Field(
+        default=None, gt=0, description="The label's highest dose. A nozzle too slow to stay below it closes (L/ha)"
+    )
 
     second_opinion: bool = Field(default=True, description="Spare a weed that the classifier takes for crop")
     spare_score: float = Field(
@@ -62,3 +68,16 @@ class Settings(StopSettings, Description):
         if self.weed_classes and not self.crop_classes and self.mode == "selective":
             raise ValueError("weed_classes is set without crop_classes, so no crop would be spared")
         return self
+
+
+# Changing one of these latches an armed sprayer.
+MEANING = ("mode", "crop_classes", "weed_classes")
+SAFER: Safer = {
+    **dict.fromkeys(["crop_margin", "confirmations", "second_opinion", "require_heartbeat"], ge),
+    **dict.fromkeys(["crop_mask_threshold", "crop_box_threshold", "spare_score", "odometry_jump"], le),
+    **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], le),
+    "max_dose": lambda new, old: new is not None and (old is None or new < old),
+    "leave_species": lambda new, old: set(new) >= set(old),
+    "target_species": lambda new, old: bool(new) and (not old or set(new) <= set(old)),
+    "crop": lambda new, old: True,  # any but the detector's latches
+}

@@ -13,6 +13,7 @@ import numpy as np
 
 from weed_core.detections import WEED, Detections
 from weed_core.errors import WeedError
+from weed_core.tightening import refuse_loosening
 from weed_sprayer import records
 from weed_sprayer.arrays import Flags, Image
 from weed_sprayer.command import Command
@@ -30,8 +31,8 @@ from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
 from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms
 from weed_sprayer.safety.state import Safety
-from weed_sprayer.safety.stops import ESTOP, INHIBIT, StopInputs
-from weed_sprayer.settings import Settings
+from weed_sprayer.safety.stops import ESTOP, INHIBIT, StopInputs, StopSettings
+from weed_sprayer.settings import MEANING, SAFER, Settings
 from weed_sprayer.spray_log.ledger import Ledger
 
 _SWEEP = 0.15  # m between two looks for plants to forget
@@ -64,12 +65,19 @@ class Sprayer:
     # The set-up
 
     def configure(self, settings: Settings) -> None:
-        """Change the settings while running. Changing what counts as crop latches an armed sprayer."""
-        meaning = ("mode", "crop_classes", "weed_classes")
-        if any(getattr(settings, name) != getattr(self.settings, name) for name in meaning):
+        """Change the settings while running.
+
+        Changing what counts as crop latches an armed sprayer. Otherwise it raises WeedError for whatever is less safe.
+        """
+        old, new = (each.model_dump(include=set(Settings.model_fields)) for each in (self.settings, settings))
+        if any(old[name] != new[name] for name in StopSettings.model_fields):
+            raise WeedError("the stop inputs cannot change while the sprayer runs")
+        if any(old[name] != new[name] for name in MEANING):
             self._forget_plants()
             if self._safety.armed:
                 self._safety.latch(Fault.JOB_CHANGED())
+        if self._safety.armed:
+            refuse_loosening(old, new, SAFER)
         self.settings = self.odometry.settings = settings
         self._field.configure(settings)
         self._planner = Planner(self.rig, settings.crop_margin)
@@ -84,6 +92,17 @@ class Sprayer:
         stream = self._streams[camera]
         if mount != stream.mount:
             self._set_geometry(stream, stream.lens, mount)
+
+    def set_image_size(self, camera: str, width: int, height: int) -> None:
+        """Of the frames that the boxes are from. The camera's nozzles close while its lens is for another size."""
+        stream = self._streams[camera]
+        if (width, height) != stream.image_size:
+            trusted, stream.image_size = stream.view, (width, height)
+            if stream.size_problem or not trusted:
+                self._set_geometry(stream, stream.lens, stream.mount)
+            # The news may have come after the first such frame's boxes.
+            if trusted and stream.size_problem:
+                self._forget_plants()
 
     def set_detector(self, crop: str) -> None:
         """The crop that the detector announces, or "" if it announces none."""
@@ -155,7 +174,8 @@ class Sprayer:
         """`labels` are the detector's own class ids. A frame without a crop mask keeps whole crop boxes clear."""
         self._tick(now)
         stream = self._streams[camera]
-        if not stream.accept(now, stamp, detections, self.settings.image_timeout):
+        position = self.odometry.history.latest.pose.position if self.odometry.history.latest else 0j
+        if not stream.accept(now, stamp, detections, position, self.settings.image_timeout):
             return
         if stream.view and self._can_place(stream, stamp):
             pose = self.odometry.history.pose_at(stamp)
@@ -289,7 +309,7 @@ class Sprayer:
         settings, motion = self.settings, self.odometry.history.latest
         alarms = self._set_up + self.stops.alarms(now)
         alarms += self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
-        alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion) if motion else [])
+        alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion, settings.max_dose) if motion else [])
         alarms += self._valves.alarms(now, settings.valves_timeout)
         alarms += [alarm for stream in self._streams.values() for alarm in stream.alarms(now, settings.image_timeout)]
         return alarms + self._coverage

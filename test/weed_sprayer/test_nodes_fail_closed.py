@@ -8,15 +8,15 @@ import signal
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import cv2
 import pytest
+from camera_frames import painted_ground
 from modbus_device import ModbusDevice
 from rclpy.qos import qos_profile_sensor_data
 from ros_graph import Graph
 from sprayer_drive import NO_STOPS
-from spraying_rig import NOZZLES, Drive, changed, write_rig
+from spraying_rig import HEIGHT, NOZZLES, WIDTH, Drive, changed, write_rig
 from std_msgs.msg import Bool, String
-from weed_msgs.msg import ModelInfo
+from weed_msgs.msg import ModelInfo, ValveStatus
 
 from weed_ros.qos import LATCHED
 
@@ -214,19 +214,39 @@ def test_ctrl_c_closes_the_coils_without_the_watchdog(spraying):
     spraying.children["valves"] = spraying.starters["valves"]()
 
 
-def test_a_blind_frozen_or_killed_perception_process_closes_the_coils(graph, shared_data):
-    frame = cv2.imread(str(shared_data / "soy/test/20230103-GX010195_00880.jpg"))
-    with ModbusDevice("turck") as device, Drive(graph, real_detector=True) as drive:
-        perception = graph.start("weed_bringup.perception", detector={"device": "cpu"}).process
-        graph.start("weed_sprayer.valves_node", **device.settings(nozzle_count=NOZZLES, **PATIENT))
+class RecordedValves:
+    """Painted ground is no ground for real valves."""
+
+    def __init__(self, graph):
+        self._statuses = graph.collect(ValveStatus, "valve_status")
+
+    @property
+    def on(self):
+        return bool(self._statuses) and any(self._statuses[-1].open)
+
+
+def test_a_blind_frozen_resized_or_killed_perception_process_closes_the_valves(graph):
+    frame = painted_ground(WIDTH, HEIGHT, plants=40)
+    with Drive(graph, real_detector=True) as drive:
+        perception = graph.start("weed_bringup.perception", detector={"device": "cpu", "threshold": 0.05}).process
+        graph.start("weed_sprayer.valves_node", max_command_age=2.0)
         graph.start("weed_sprayer.sprayer_node", rig=write_rig(graph.folder / "rig.yaml"), mode="fallow", **TIMEOUTS)
-        camera, machine = drive.cameras[""], SimpleNamespace(graph=graph, drive=drive, device=device)
+        camera, machine = drive.cameras[""], SimpleNamespace(graph=graph, drive=drive, device=RecordedValves(graph))
         camera.show(graph, frame)
         drive.arm()
-        for picture, reason in ((lambda _: frame * 0, "black"), (lambda _: frame, "frozen")):
+        rolling = camera.picture
+        pictures = {"black": lambda _: frame * 0, "frozen": lambda _: frame, "432×243": lambda x: rolling(x)[::2, ::2]}
+        for reason, picture in pictures.items():
             resumes(machine)
             with changed(camera, "picture", picture):
                 closes(machine, reason, "paused")
+        for node, name, value in (
+            ("detector", "threshold", 0.01),
+            ("classifier", "looks", 0),
+            ("sprayer", "crop_margin", 0),
+        ):
+            assert "disarm first" in graph.set_parameter(node, name, value).reason
+        assert graph.set_parameter("detector", "crop_threshold", 0.04).successful
         for number in (signal.SIGSTOP, signal.SIGKILL):
             perception.send_signal(signal.SIGCONT)
             resumes(machine)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from nav_msgs.msg import Odometry
 from scipy.spatial.transform import Rotation
@@ -43,6 +43,8 @@ def test_a_mount_is_found_through_a_common_ancestor(base_turn, base, arm_turn, a
         link("/chassis", "mast", arm_turn, arm),
         link("chassis", "base_link", base_turn, base),
     )
+    x_up, _, z_up = (base_turn.inv() * arm_turn * lens_turn).as_matrix()[2]
+    assume(x_up > min(z_up, 0) + 1e-6)
     mount = tree.mount("base_link", "/optical")
     assert mount.position == pytest.approx(base_turn.inv().apply(arm_turn.apply(lens) + arm - base), abs=1e-9)
     if abs(mount.pitch_deg) < 89:
@@ -61,6 +63,17 @@ def test_a_mount_is_found_through_a_common_ancestor(base_turn, base, arm_turn, a
 def test_a_broken_tree_is_named(links, cause):
     with pytest.raises(WeedError, match=cause):
         frames(*links).mount("base_link", "optical")
+
+
+@pytest.mark.parametrize("pitch_down", [30, 60, 90, 110])
+def test_a_cameras_body_is_not_taken_for_its_optical_frame(pitch_down):
+    tree = frames(
+        link("base_link", "body", Rotation.from_euler("y", pitch_down, degrees=True), (0.8, 0.0, 1.0)),
+        link("body", "optical", Rotation.from_euler("xyz", [-90, 0, -90], degrees=True), (0.0, 0.0, 0.0)),
+    )
+    assert tree.mount("base_link", "optical").pitch_deg == pytest.approx(pitch_down - 90)
+    with pytest.raises(WeedError, match=r"'body' .* is the camera's body"):
+        tree.mount("base_link", "body")
 
 
 def test_a_binned_region_sees_along_the_same_rays_as_the_whole_sensor():

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray
 
@@ -58,6 +58,7 @@ class CameraTopics:
 
         listen(CameraInfo, "camera_info", self._on_info, raw=True, depth=1)
         listen(String, "image_fault", self._on_image_fault, optional=True, qos=LATCHED)
+        listen(RegionOfInterest, "image_size", self._on_size, optional=True, qos=LATCHED)
         for topic in MASKS:
             listen(Image, topic, partial(self._on_mask, topic), optional=True, depth=QUEUE)
         self.detections_topic = listen(Detection2DArray, "detections", self._on_detections, raw=True, depth=QUEUE)
@@ -72,6 +73,9 @@ class CameraTopics:
         if (content := bytes(data[AFTER_THE_STAMP:])) != self._info:
             self._info = content
             self._session.on_camera_info(self.name, deserialize_message(data, CameraInfo))
+
+    def _on_size(self, size: RegionOfInterest) -> None:
+        self._session.sprayer.set_image_size(self.name, size.width, size.height)
 
     def _on_image_fault(self, fault: String) -> None:
         self._image_fault = fault.data

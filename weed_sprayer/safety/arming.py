@@ -38,9 +38,11 @@ def set_up_alarms(
     rig: Rig, settings: Settings, streams: Iterable[CameraStream], detector_crop: str, classifier_problem: str
 ) -> list[Alarm]:
     crop_problem = crop_refusal(settings, detector_crop)
+    least_dose = rig.boom.dose(rig.speed.max)
     return [
         *([Fault.WRONG_CROP(crop_problem)] if crop_problem else []),
         *([Fault.WRONG_CLASSIFIER(classifier_problem)] if classifier_problem else []),
+        *([Fault.DOSE_UNREACHABLE(f"{least_dose:.0f}")] if least_dose > (settings.max_dose or least_dose) else []),
         *([Fault.EXAMPLE_RIG()] if rig.example else []),
         *(Fault.UNCALIBRATED(each.name) for each in streams if not (each.lens and each.lens.calibrated)),
     ]

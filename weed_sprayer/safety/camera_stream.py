@@ -27,11 +27,13 @@ class CameraStream:
         self.name, self._rig, self._camera = name, rig, rig.cameras[name]
         self.fresh = Freshness(Fault.CAMERA_SILENT, Fault.CAMERA_INVALID, ("no detections yet", "detections are stale"))
         self.view: View | None = None
+        self.image_size: tuple[int, int] | None = None  # where the detector tells it
         self.valid_from = -math.inf  # frames stamped before this were taken with another lens or mount
         self.problem = ""  # why there is no view
         self.nozzles: Flags = np.zeros(rig.boom.nozzles, bool)
         self._stamps: deque[float] = deque(maxlen=32)
         self._ages: deque[float] = deque(maxlen=32)
+        self._boxes, self._boxes_from = b"", 0j
         self._standing_at, self._frames_standing = complex("inf"), 0
         self.set_geometry(None, self._camera.mount)
 
@@ -45,10 +47,22 @@ class CameraStream:
         boom = self._rig.boom
         self.nozzles = (boom.nozzle_y >= self.view.right) & (boom.nozzle_y <= self.view.left)
 
+    @property
+    def size_problem(self) -> str:
+        """A lens is not scaled to fit, since a camera's smaller sizes may be crops of its sensor."""
+        if not self.lens or not self.image_size or self.image_size == (self.lens.width, self.lens.height):
+            return ""
+        return (
+            f"its images are {self.image_size[0]}×{self.image_size[1]}, but camera_info is for "
+            f"{self.lens.width}×{self.lens.height}: calibrate at the size that the camera sends"
+        )
+
     def _make_view(self) -> View:
         lens = self.lens
         if lens is None:
             raise WeedError("no camera_info yet")
+        if self.size_problem:
+            raise WeedError(self.size_problem)
         if self.mount is None:
             raise WeedError("its mount is neither in the rig file nor on /tf_static")
         if not lens.calibrated:
@@ -77,16 +91,28 @@ class CameraStream:
             return "boxes lie outside the image size that camera_info gives"
         return ""
 
-    def accept(self, now: float, stamp: float, found: Detections, timeout: float) -> bool:
+    def accept(self, now: float, stamp: float, found: Detections, position: complex, timeout: float) -> bool:
+        """`position` is the vehicle's now."""
         self.fresh.problem = stamp_fault(now, stamp, timeout) or self._frame_fault(stamp, found)
+        if not self.fresh.problem and self._frozen(found, position):
+            self.fresh.problem = "its boxes stand still while the vehicle moves"
         if not self.fresh.problem:
             self.fresh.hear(now)
             self._stamps.append(stamp)
             self._ages.append(max(now - stamp, 0.0))
         return not self.fresh.problem
 
+    def _frozen(self, found: Detections, position: complex) -> bool:
+        """Another detector may not notice that its camera has. A row that spans the image does look the same."""
+        if (boxes := found.xyxy.tobytes()) != self._boxes:
+            self._boxes, self._boxes_from = boxes, position
+        if self.lens is None or abs(position - self._boxes_from) <= _STANDSTILL:
+            return False
+        inside = (found.xyxy[:, :2] > 1) & (found.xyxy[:, 2:] < (self.lens.width - 1, self.lens.height - 1))
+        return bool(inside.all(axis=1).any())
+
     def alarms(self, now: float, timeout: float) -> list[Alarm]:
-        problem = self.fresh.problem or self.problem
+        problem = self.size_problem or self.fresh.problem or self.problem
         alarms = [Fault.CAMERA_INVALID(problem)] if problem else self.fresh.alarms(now, timeout)
         return [Alarm(fault, f"camera {self.name}: {text}", self.nozzles) for fault, text, _ in alarms]
 

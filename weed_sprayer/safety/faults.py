@@ -27,6 +27,7 @@ class Fault(Enum):
     WRONG_CLASSIFIER = UNFIT, "{}", "The classifier is for another crop, or does not know a listed species"
     EXAMPLE_RIG = UNFIT | REAL_ONLY, "real valves need your own rig file, not the example", "The rig is the example"
     UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is zero"
+    DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed would do"
     JOB_CHANGED = LATCHES, "the mode or the class map changed", "`mode`, `crop_classes` or `weed_classes` changed"
     CLOCK = LATCHES, "{}time ran backwards", "The clock, or the odometry's stamps, stepped back"
 
@@ -45,6 +46,7 @@ class Fault(Enum):
     HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "By more than its twist says"
     SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
     TURN = PAUSES, "in this turn some nozzles are outside the speed range", "Only those nozzles close"
+    OVERDOSE = PAUSES, "the dose is above max_dose below {} m/s", "Only the nozzles that are too slow close"
 
     CAMERA_SILENT = PAUSES, "{}", "No detections came for `image_timeout`. Only that camera's nozzles close"
     CAMERA_INVALID = PAUSES, "{}", "A bad frame, stamp, `camera_info` or mount. Only that camera's nozzles close"

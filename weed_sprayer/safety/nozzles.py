@@ -12,13 +12,17 @@ from weed_sprayer.safety.camera_stream import CameraStream
 from weed_sprayer.safety.faults import Alarm, Fault
 
 
-def speed_alarms(rig: Rig, motion: Odometry) -> list[Alarm]:
+def speed_alarms(rig: Rig, motion: Odometry, max_dose: float | None) -> list[Alarm]:
     """In a turn, the inner nozzles would overdose and the outer ones underdose."""
     if not rig.speed.min <= motion.vx <= rig.speed.max:
         return [Fault.SPEED(f"{rig.speed.min:g} to {rig.speed.max:g}")]
     forward = motion.vx - motion.yaw_rate * rig.boom.nozzle_y
     outside = (forward < rig.speed.min) | (forward > rig.speed.max)
-    return [Fault.TURN(nozzles=outside)] if outside.any() else []
+    alarms = [Fault.TURN(nozzles=outside)] if outside.any() else []
+    # The dose falls as the speed rises, so that the dose at 1 m/s over the limit is the least speed.
+    if max_dose and (too_slow := forward < (least := rig.boom.dose(1.0) / max_dose)).any():
+        alarms.append(Fault.OVERDOSE(f"{least:.2f}", too_slow))
+    return alarms
 
 
 def coverage_alarms(streams: Collection[CameraStream]) -> list[Alarm]:

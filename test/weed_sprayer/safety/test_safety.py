@@ -6,6 +6,7 @@ import pytest
 from sprayer_drive import LENS, NO_STOPS, TICK, Disc, Drive, rig_with
 
 from weed_core.detections import Detections
+from weed_core.errors import WeedError
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Mount, load_rig
 from weed_sprayer.motion.odometry import Odometry
@@ -165,6 +166,47 @@ def test_boxes_from_before_a_change_of_resolution_are_not_placed():
     drive.sprayer.set_lens("camera", Lens.ideal(2200, 1200, 57.62))
     drive.sprayer.add_detections(drive.now, "camera", drive.now - 0.05, boxes([100, 100, 150, 150]))
     assert not drive.sprayer.plants()
+
+
+@pytest.mark.parametrize("size", [(550, 300), (1100, 480), (2200, 1200)])
+def test_images_of_another_size_than_camera_info_close_the_nozzles_and_empty_the_map(size):
+    drive = spraying()
+    drive.sprayer.set_image_size("camera", *size)
+    assert not drive.go(0.1).command.windows and not drive.sprayer.plants()
+    assert f"images are {size[0]}×{size[1]}, but camera_info is for 1100×600" in drive.status().reasons[0]
+    drive.sprayer.set_image_size("camera", 1100, 600)
+    assert drive.go(0.9).command.windows
+
+
+def test_nozzles_close_where_they_would_exceed_the_labels_dose():
+    drive = spraying(max_dose=500)  # 417 L/ha at 1 m/s
+    assert drive.tick(0.84).windows and not drive.tick(0.83).windows
+    assert drive.status().reasons == ("the dose is above max_dose below 0.83 m/s",)
+    assert min(window.nozzle for window in drive.tick(0.9, yaw_rate=0.5).windows) > 8
+    assert "max_dose is below the 119 L/ha" in refusal(crop="soy", max_dose=100)
+
+
+STRICT = {"crop": "soy", "require_heartbeat": True, "max_dose": 500, "leave_species": ["clover"]}
+LOOSER = {
+    **{"require_heartbeat": False, "second_opinion": False, "max_dose": None, "leave_species": [], "confirmations": 1},
+    **{"crop_margin": 0.01, "crop_mask_threshold": 0.4, "crop_box_threshold": 0.4, "spare_score": 0.9},
+    **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout", "odometry_jump"], 1),
+}
+
+
+@pytest.mark.parametrize("name", LOOSER)
+def test_a_setting_may_be_tightened_while_armed_and_loosened_only_when_disarmed(name):
+    drive = Drive(**STRICT)
+    drive.silent = {"heartbeat"}
+    looser = Settings(**STRICT | {name: LOOSER[name]})
+    with pytest.raises(WeedError, match=f"'{name}' cannot change .* disarm first"):
+        drive.sprayer.configure(looser)
+    assert drive.go(0.04).status().reasons == ("no heartbeat",)
+    drive.sprayer.disarm()
+    drive.sprayer.configure(looser)
+    assert drive.sprayer.arm(drive.now) == ""
+    drive.sprayer.configure(Settings(**STRICT))
+    assert drive.status().armed
 
 
 def test_a_command_expires_within_100_ms():

@@ -1,0 +1,121 @@
+"""A drive over crop, on a bend and at a changing speed, during which one input goes wrong."""
+
+import cmath
+import math
+import os
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sprayer_drive import TICK, Disc, Drive
+
+# As docs/safety.md states it: no spray lands on crop further than this past the fault's start.
+REACH, REACH_TIME = 0.15, 0.25  # m, and s of travel
+SEEDS = range(int(os.environ.get("FAULT_SEEDS", "4")))
+LENGTH = 2.6  # m
+
+
+def frozen(*fields):
+    def start(dice):
+        held = {}
+        return lambda message: [message._replace(**{f: held.setdefault(f, getattr(message, f)) for f in fields})]
+
+    return start
+
+
+def stuck(dice):
+    """The same message again and again, stamp and all."""
+    held = []
+    return lambda message: held.append(message) or held[:1]
+
+
+def stale(dice):
+    queue, delay = [], dice.choice([2, 5, 7, 9, 15, 30])
+    return lambda message: queue.append(message) or ([queue.pop(0)] if len(queue) > delay else [])
+
+
+def repeated(dice):
+    return lambda message: [message] * dice.choice([1, 1, 1, 2, 3])
+
+
+def out_of_order(dice):
+    queue, depth = [], dice.randint(1, 6)
+
+    def shuffle(message):
+        queue.insert(dice.randint(0, len(queue)), message)
+        return [queue.pop(0)] if len(queue) > depth else []
+
+    return shuffle
+
+
+def dropped(dice):
+    share = dice.choice([0.3, 0.7, 0.9, 1.0])
+    return lambda message: [] if dice.random() < share else [message]
+
+
+def without_mask(dice):
+    """What becomes of a mask that is lost, or late, since it is matched by its stamp."""
+    return lambda frame: [frame._replace(detections=replace(frame.detections, crop_mask=None))]
+
+
+FAULTS = {
+    "pose frozen": ("odometry", frozen("x", "y", "yaw")),
+    "position frozen": ("odometry", frozen("x", "y")),
+    "heading frozen": ("odometry", frozen("yaw")),
+    "twist frozen": ("odometry", frozen("vx", "yaw_rate")),
+    "odometry frozen": ("odometry", frozen("x", "y", "yaw", "vx", "yaw_rate")),
+    "odometry stamp frozen": ("odometry", frozen("stamp")),
+    "detections frozen": ("camera", frozen("detections")),
+    "camera stamp frozen": ("camera", frozen("stamp")),
+    "crop mask dropped": ("camera", without_mask),
+    **{
+        f"{source} {kind.__name__}": (source, kind)
+        for source in ("odometry", "camera")
+        for kind in (stuck, stale, repeated, out_of_order, dropped)
+    },
+}
+
+
+def course(dice):
+    """The speed and yaw rate of each tick, and a row of crop with weeds between and beside its plants."""
+    speed, curvature, acceleration = dice.uniform(0.6, 3), dice.uniform(-0.1, 0.1), dice.uniform(-0.5, 0.5)
+    ticks, travelled = [], 0.0
+    while travelled < LENGTH:
+        speed = min(max(speed + acceleration * TICK, 0.4), 3.4)
+        ticks.append((speed, speed * curvature))
+        travelled += speed * TICK
+
+    def plant(along, beside, *rest):
+        heading = cmath.rect(1, curvature * along)
+        place = (heading - 1) / (1j * curvature) + 1j * beside * heading
+        return Disc(place.real, place.imag, *rest)
+
+    places = [along + dice.uniform(-0.02, 0.02) for along in np.arange(0.7, LENGTH + 1, 0.3)]
+    weeds = [plant(along + dx, y, 0.02) for along in places for dx, y in ((0.13, 0), (0, 0.1), (0, -0.1))]
+    return ticks, [plant(along, 0, 0.04, "crop") for along in places], weeds
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed):
+    dice = random.Random(f"{fault} {seed}")
+    ticks, crop, weeds = course(dice)
+    drive, (source, start) = Drive(crop + weeds), FAULTS[fault]
+    onset, lasting = dice.uniform(1.0, 1.3), dice.choice([0.1, 0.3, 0.5]) if seed % 2 else math.inf
+    began, explained = None, False
+    for speed, yaw_rate in ticks:
+        if began is None and drive.position.real >= onset:
+            assert drive.sweeps and not any(map(drive.wets, crop))
+            began, limit = drive.now, drive.position.real + REACH + REACH_TIME * speed
+            drive.tampering[source] = start(dice)
+        elif began and drive.now - began > lasting:
+            drive.tampering.clear()
+        command = drive.tick(speed, yaw_rate)
+        for change in drive.sprayer.take_events().changes:
+            assert change.state == "spraying" or (change.reasons and not command.windows)
+            explained |= change.state != "spraying" and drive.position.real <= limit
+    if any(map(drive.wets, crop)):
+        assert explained
+        drive.sweeps = [sweep for sweep in drive.sweeps if sweep[2].real > limit]
+        assert not any(map(drive.wets, crop))
