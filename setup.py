@@ -46,7 +46,7 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "cuda": TORCH,
-        "train": [*TORCH, "nncf", "onnx", "onnxruntime", "pillow", "pycocotools"],
+        "train": [*TORCH, "nncf", "onnx", "onnxruntime", "pycocotools"],
         # launch_pytest does not run under later pytest releases.
         "test": ["hypothesis", "import-linter", "mypy", "pytest<8.4", "pyyaml", "ruff"],
     },

@@ -18,12 +18,12 @@ from weed_classifier.network import Normalise, build_network
 from weed_classifier.paths import batch_vote
 from weed_core.engines.choice import choose_device
 from weed_core.engines.torch_engine import load_weights
-from weed_core.images import read_frames
 from weed_core.models import WEIGHTS, read_model_file
 from weed_detector import Detector
 from weed_detector.boxes import anchor_grid
 from weed_detector.network import DeployedDetector, McYoloV4
 from weed_detector.selection import select_boxes
+from weed_tools.sources import Source
 
 PLANTS = 16
 
@@ -88,7 +88,7 @@ def main():
     parser.add_argument("--labels", action="store_true", help="the folder has soy labels: score on them too")
     arguments = parser.parse_args()
     device = choose_device(arguments.device).device
-    frames = [cv2.resize(frame.bgr, (1920, 1080)) for frame in read_frames(arguments.frames)][::4]
+    frames = [cv2.resize(frame.bgr, (1920, 1080)) for frame in Source(Path(arguments.frames)).frames()][::4]
     print(f"{processor()}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}")
     for model in ("soy", "soy-paper"):
         detector = Detector(model, device)

@@ -39,12 +39,12 @@ from weed_msgs.msg import SprayerStatus
 
 from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters, ros_arguments
 from weed_bringup.supervisor import Supervisor
-from weed_core.images import read_frames
 from weed_core.resources import shipped_config
 from weed_ros.boxes import read_boxes
 from weed_ros.environment import use_fast_transport
 from weed_ros.messages import image_message, to_stamp
 from weed_ros.topics import camera_topic
+from weed_tools.sources import Source
 
 SPEED = 1.0  # m/s
 VIEW_WIDTH = 1.1  # m, as in the example rig
@@ -67,7 +67,7 @@ def camera(options: argparse.Namespace, arguments: list[str], turn: int, sent) -
 
         frames = crowded_frames(options.source, options.plants, width, height, 8)
     else:
-        pictures = itertools.islice(read_frames(options.source), 0, 80, 5)
+        pictures = itertools.islice(Source(Path(options.source)).frames(), 0, 80, 5)
         frames = [cv2.resize(frame.bgr, (width, height)) for frame in pictures]
     ground = np.vstack([*frames, frames[0]])  # a loop, driven over again and again
     truncated = Image(width=width, height=height, step=3 * width, encoding="bgr8")

@@ -15,7 +15,8 @@ from std_msgs.msg import Header
 
 from weed_bringup.calibration_file import Calibration, read_calibration
 from weed_core.errors import WeedError
-from weed_core.images import Bgr, read_frames
+from weed_core.images import Bgr, picture_files, read_image
+from weed_core.video import USUAL_RATE, Video
 from weed_ros.diagnostics import Health, Meter
 from weed_ros.messages import image_message
 from weed_ros.node import ManagedNode
@@ -100,12 +101,13 @@ class SourceNode(ManagedNode[SourceSettings]):
 
     def _paced_frames(self) -> Iterator[Bgr]:
         path = Path(self.settings.source).expanduser()
-        frames = read_frames(path)
-        own_rate = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FPS) if path.is_file() else 0
-        period = 1 / (self.settings.rate or (own_rate if own_rate > 0 else 30.0))
+        pictures = picture_files(path)
+        video = None if pictures else Video(path)
+        frames = (frame.bgr for frame in video) if video else map(read_image, pictures.values())
+        period = 1 / (self.settings.rate or (video.rate if video else USUAL_RATE))
         due = time.monotonic()
-        for frame in frames:
-            yield frame.bgr
+        for bgr in frames:
+            yield bgr
             due = max(due + period, time.monotonic())
             self._stop.wait(due - time.monotonic())
 

@@ -1,34 +1,42 @@
-"""Frames from picture files, folders and videos."""
+"""Picture files, and folders of them."""
 
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.decoding import (
+    DECODE_FLAGS,
+    JPEG_START,
+    PNG_START,
+    Size,
+    check_size,
+    decode,
+    is_heif,
+    jpeg_reduction,
+    opened,
+    stored_size,
+)
 from weed_core.errors import WeedError
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .mpo .png .bmp .tif .tiff .webp .heic .heif .hif .avif .jp2 .ppm .pgm .pnm".split()  # noqa: SIM905
+)
+# Most of these hold a small preview, which a decoder would take for the picture.
+RAW_SUFFIXES = frozenset(".dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .pef .srw .gpr .iiq .3fr".split())  # noqa: SIM905
+OTHER_MEDIA_SUFFIXES = frozenset(".gif .jxl .exr .hdr .psd .mp4 .mov .avi .mkv .webm .mts".split())  # noqa: SIM905
 ANNOTATED = ".boxes.jpg"  # ends the name of a picture that we drew on, which is no input to a later run
 MAX_FILE_BYTES = 1 << 30
-JPEG_START = b"\xff\xd8"
-MAX_JPEG_SEGMENTS = 1000
-DECODE_FLAGS = {
-    8: cv2.IMREAD_REDUCED_COLOR_8,
-    4: cv2.IMREAD_REDUCED_COLOR_4,
-    2: cv2.IMREAD_REDUCED_COLOR_2,
-    1: cv2.IMREAD_COLOR,
-}
+_ORIENTATION, _BITS_PER_SAMPLE = 0x0112, 258  # tags of EXIF and TIFF
 
 Bgr = NDArray[np.uint8]
-Size = tuple[int, int]
 
 
 class Frame(NamedTuple):
@@ -55,23 +63,24 @@ def find_images(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
-def jpeg_size(content: bytes) -> tuple[int, int] | None:
-    """Width and height from the header; None without the end marker, since older OpenCV would fill in grey."""
-    at = len(JPEG_START)
-    with suppress(struct.error):
-        for _ in range(MAX_JPEG_SEGMENTS):
-            marker, length = struct.unpack_from(">HH", content, at)
-            if marker in (0xFFC0, 0xFFC1, 0xFFC2) and content.rfind(b"\xff\xd9") > at:
-                height, width = struct.unpack_from(">HH", content, at + 5)
-                return width, height
-            at += 1 if marker == 0xFFFF else 2 + length
-    return None
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Makes the file the subject of what goes wrong in decoding it."""
+    try:
+        yield
+    except OSError as error:
+        raise WeedError(f"cannot read {path}: {error.strerror}") from None
+    except WeedError as error:
+        raise WeedError(f"{path} {error}") from None
 
 
-def jpeg_reduction(size: Size, wanted: Size) -> int:
-    """The largest factor by which a JPEG can be shrunk as it is decoded, which is faster, and still cover `wanted`."""
-    most = min(size[0] // wanted[0], size[1] // wanted[1])
-    return next((factor for factor in DECODE_FLAGS if factor <= most and not (size[0] | size[1]) % factor), 1)
+def picture_size(path: Path) -> tuple[int, int, int]:
+    """Width and height as `read_image` gives them, and the EXIF orientation that turned them, from the header alone."""
+    with naming(path), path.open("rb") as file, opened(file) as picture:
+        check_size(*picture.size)
+        (width, height), orientation = picture.size, picture.getexif().get(_ORIENTATION, 1)
+        turned = orientation in (5, 6, 7, 8) and picture.format != "TIFF"  # Pillow turns a TIFF's size itself
+    return (height, width, orientation) if turned else (width, height, orientation)
 
 
 def read_image(path: Path, upright: bool = True) -> Bgr:
@@ -81,55 +90,89 @@ def read_image(path: Path, upright: bool = True) -> Bgr:
 
 def read_reduced(path: Path, size_for: Callable[[int, int], Size], upright: bool = True) -> tuple[Bgr, int]:
     """The picture, made smaller by the factor that comes with it, but no smaller than `size_for` its size."""
-    factor = 1
-    try:
+    with naming(path):
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise WeedError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB for one picture")
+            raise WeedError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MB for one picture")
         content = path.read_bytes()
-        size = jpeg_size(content) if (is_jpeg := content.startswith(JPEG_START)) else None
-        if size and all(size):
-            factor = jpeg_reduction(size, size_for(*size))
-        flags = DECODE_FLAGS[factor] | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-        bgr = None if is_jpeg and not size else cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    except OSError as error:
-        raise WeedError(f"cannot read {path}: {error.strerror}") from error
-    except cv2.error:
-        bgr = None
-    if bgr is None:
-        raise WeedError(f"{path} is not a picture, or is truncated or too large to decode")
-    return np.asarray(bgr, np.uint8), factor
+        if not content.startswith(JPEG_START):
+            return _read_with_pillow(content, upright), 1
+        check_size(*(size := stored_size(content)))
+        factor = jpeg_reduction(size, size_for(*size))
+        return decode(content, DECODE_FLAGS[factor] | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)), factor
 
 
-def picture_files(source: Path) -> dict[str, Path]:
+def _read_with_pillow(content: bytes, upright: bool) -> Bgr:
+    """OpenCV differs between versions and formats in what it does with orientation and alpha, and lacks HEIC."""
+    from PIL import ImageOps
+
+    with opened(content) as picture:
+        check_size(*picture.size)
+        if _has_more_pages(picture):
+            raise WeedError("holds several pages or frames; save each as a picture of its own")
+        is_deep = picture.mode.startswith("I") or 16 in getattr(picture, "tag_v2", {}).get(_BITS_PER_SAMPLE, ())
+        is_deep |= content.startswith(PNG_START) and content[24] == 16
+        if picture.mode == "F" or (picture.mode == "I" and picture.format == "TIFF"):
+            raise WeedError("holds measurements such as depth or reflectance, not colours of 8 or 16 bits")
+        if upright:
+            ImageOps.exif_transpose(picture, in_place=True)
+        bgr = _as_bgr(picture)
+    if is_deep and bgr.max() < 64:
+        raise WeedError("uses under a quarter of its 16-bit range, as depth and 10- to 14-bit data do; scale it up")
+    return bgr
+
+
+def _has_more_pages(picture: Any) -> bool:
+    if picture.format != "TIFF":
+        return getattr(picture, "n_frames", 1) > 1
+    if not picture.is_animated:
+        return False
+    picture.seek(1)
+    is_page = not picture.tag_v2.get(254, 0) & 0b101  # NewSubfileType: neither an overview nor a mask
+    picture.seek(0)
+    return is_page
+
+
+def _as_bgr(picture: Any) -> Any:
+    if picture.mode.startswith("I"):
+        return cv2.cvtColor((np.asarray(picture) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    if not picture.has_transparency_data:
+        return cv2.cvtColor(np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+    rgba = np.asarray(picture.convert("RGBA"))
+    bgr, hidden = cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGR), rgba[..., 3] == 0
+    if not hidden.all():  # some cameras leave their fourth byte zero
+        bgr[hidden] = 0
+    return bgr
+
+
+def picture_files(source: Path, warn: Callable[[str], None] = lambda _: None) -> dict[str, Path]:
     """The pictures that a file or folder names, by their path within it; empty for any other file."""
     if not source.exists():
         raise WeedError(f"{source} does not exist")
     if not source.is_dir():
-        return {source.name: source} if source.suffix.lower() in IMAGE_SUFFIXES else {}
-    found = find_images(source)
+        if source.suffix.lower() in RAW_SUFFIXES:
+            raise WeedError(f"{source} is a camera's raw file; develop it to JPEG, PNG or TIFF")
+        return {source.name: source} if source.suffix.lower() in IMAGE_SUFFIXES or _is_still(source) else {}
+    files = visible_files(source)
+    found = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    if others := [path for path in files if path.suffix.lower() in RAW_SUFFIXES | OTHER_MEDIA_SUFFIXES]:
+        kinds = ", ".join(sorted({path.suffix.lower() for path in others}))
+        warn(f"passed over {len(others)} files of kinds that are not read in a folder ({kinds}), first {others[0]}")
     if not (paths := [path for path in found if not path.name.endswith(ANNOTATED)] or found):
         raise WeedError(f"{source} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")
     return {path.relative_to(source).as_posix(): path for path in paths}
 
 
-def read_video(path: Path) -> Iterator[Frame]:
-    video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-    try:
-        number = 0
-        while (read := video.read())[0]:
-            yield Frame(None, number, np.asarray(read[1], np.uint8))
-            number += 1
-        if not number:
-            raise WeedError(f"{path} is neither a picture nor a video that can be decoded")
-    finally:
-        video.release()
-
-
-def read_frames(source: str | Path) -> Iterator[Frame]:
-    """Every frame of a picture, a folder of pictures or a video, in order."""
-    if pictures := picture_files(Path(source)):
-        return (Frame(name, number, read_image(path)) for number, (name, path) in enumerate(pictures.items()))
-    return read_video(Path(source))
+def _is_still(path: Path) -> bool:
+    """For a picture with no ending, or a wrong one. A JPEG may be the first frame of an MJPEG video."""
+    if not path.is_file():
+        return False
+    with naming(path), path.open("rb") as file:
+        start = file.read(12)
+    return (
+        is_heif(start)
+        or start.startswith((PNG_START, b"II*\0", b"MM\0*"))
+        or (start.startswith(JPEG_START) and not path.suffix)
+    )
 
 
 def require_bgr(image: object) -> None:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-import struct
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
+from weed_core.decoding import DECODE_FLAGS, JPEG_START, check_size, decode, jpeg_reduction, stored_size
 from weed_core.errors import WeedError
-from weed_core.images import DECODE_FLAGS, JPEG_START, Bgr, jpeg_reduction, jpeg_size
+from weed_core.images import Bgr
 
 MAX_SIDE = 16384
 MAX_PIXELS = 64_000_000
@@ -51,9 +52,10 @@ class Picture(ABC):
     """A camera's frame, converted no sooner and no larger than it is needed."""
 
     def __init__(self, width: int, height: int) -> None:
-        if not (min(width, height) >= 2 and max(width, height) <= MAX_SIDE and width * height <= MAX_PIXELS):
-            limits = f"2 to {MAX_SIDE} pixels a side, {MAX_PIXELS // 10**6} million in all"
-            raise WeedError(f"an image of {width}x{height} is outside the limits ({limits})")
+        try:
+            check_size(width, height, MAX_SIDE, MAX_PIXELS)
+        except WeedError as error:
+            raise WeedError(f"an image {error}") from None
         self.width, self.height = width, height
 
     @cached_property
@@ -68,7 +70,7 @@ class Picture(ABC):
 
 
 def read_picture(message: Any) -> Picture:
-    """Raises WeedError naming what is wrong with the message; a corrupt JPEG or PNG may do so only when decoded."""
+    """Raises WeedError naming what is wrong with the message; a corrupt compressed one may do so only when decoded."""
     if hasattr(message, "format"):
         return _Compressed(message)
     encoding = _ALIASES.get(message.encoding.lower(), message.encoding.lower())
@@ -185,48 +187,52 @@ class _TwoPlanes(Picture):
 
 
 class _Compressed(Picture):
-    """The format reads "jpeg", or as image_transport writes it: "rgb8; jpeg compressed bgr8"."""
+    """The format reads "jpeg", or as image_transport writes it: "rgb8; jpeg compressed bgr8".
+
+    It converts colour to BGR for JPEG and PNG, but hands TIFF its channels as they come. In ROS 2 it turns all else
+    grey for JPEG, a Bayer mosaic too, and says "mono8"; otherwise a mosaic is stored as it is.
+    """
 
     def __init__(self, message: Any) -> None:
-        source, _, stored = message.format.lower().partition(";")
-        if source.strip() in _DEPTH or "compresseddepth" in stored:
+        self._name = f"a compressed image of format {message.format[:60]!r}"
+        source, _, stored = (part.strip() for part in message.format.lower().partition(";"))
+        if source in _DEPTH or "compresseddepth" in stored:
             raise WeedError(f"{message.format[:40]!r} is a depth image; a colour or mono camera is needed")
-        self._data = np.frombuffer(message.data, np.uint8)
-        super().__init__(*_compressed_size(self._data.tobytes(), message.format))
-        self._mosaic = _BAYER.get(source.strip().rstrip("0123456789"))
-        self._swapped = "compressed rgb" in stored
+        self._data = bytes(message.data)
+        super().__init__(*self._checked(stored_size))
+        layout = _ALIASES.get(source, source)
+        self._had_colour = bool(stored) and layout.startswith(("bgr", "rgb", "bayer", "nv", *_YUV422))
+        self._mosaic = None if "mono" in stored else _BAYER.get(layout.rstrip("0123456789"))
+        self._swapped = "compressed rgb" in stored or (stored == "tiff compressed" and layout.startswith("rgb"))
 
     def resized(self, width: int, height: int) -> Bgr:
         factor = jpeg_reduction((self.width, self.height), (width, height))
-        if factor == 1 or self._mosaic is not None or self._data[0] != 0xFF:
+        if factor == 1 or self._mosaic is not None or not self._data.startswith(JPEG_START):
             return super().resized(width, height)
-        return _resize(self._decode(DECODE_FLAGS[factor]), width, height)
+        # Less IMREAD_COLOR, so that grey stays recognisable. camera_info describes the sensor, whatever EXIF says.
+        flags = DECODE_FLAGS[factor] & ~cv2.IMREAD_COLOR | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+        return _resize(self._to_bgr(self._checked(decode, flags)), width, height)
 
     def _convert(self) -> Any:
-        if self._mosaic is None:
-            return self._decode(cv2.IMREAD_COLOR)
-        pixels = self._decode(cv2.IMREAD_ANYCOLOR)
-        return cv2.cvtColor(pixels, self._mosaic) if pixels.ndim == 2 else pixels
+        return self._to_bgr(self._checked(decode, cv2.IMREAD_UNCHANGED))
 
-    def _decode(self, flags: int) -> Any:
-        # camera_info describes the sensor's rows and columns, whatever an EXIF tag says.
-        pixels = cv2.imdecode(self._data, flags | cv2.IMREAD_IGNORE_ORIENTATION)
-        if pixels is None:
-            raise WeedError("a compressed image is truncated or corrupt")
-        return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if self._swapped and pixels.ndim == 3 else pixels
+    def _to_bgr(self, pixels: Any) -> Any:
+        if pixels.dtype.kind != "u":
+            raise WeedError(f"{self._name} holds measurements, not colours of 8 or 16 bits")
+        pixels = _eight_bits(pixels)
+        if pixels.ndim == 3 and self._swapped:
+            return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        if pixels.ndim == 3:
+            return pixels if pixels.shape[2] == 3 else cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR)
+        if self._mosaic is None and self._had_colour:
+            raise WeedError(f"{self._name} is grey: the transport dropped its colour; use the raw topic, or send rgb8")
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if self._mosaic is None else self._mosaic)
 
-
-def _compressed_size(data: bytes, name: str) -> tuple[int, int]:
-    """From the header, so that the limits hold before anything is decoded."""
-    if data.startswith(b"\x89PNG"):
-        size = struct.unpack_from(">II", data, 16) if len(data) >= 24 else None
-    elif data.startswith(JPEG_START):
-        size = jpeg_size(data)
-    else:
-        raise WeedError(f"a compressed image of format {name[:40]!r} is neither JPEG nor PNG")
-    if size is None:
-        raise WeedError("a compressed image is truncated or corrupt")
-    return size[0], size[1]
+    def _checked(self, read: Callable[..., Any], *options: int) -> Any:
+        try:
+            return read(self._data, *options)
+        except WeedError as error:
+            raise WeedError(f"{self._name} {error}") from None
 
 
 def _rows(message: Any, count: int, row_bytes: int, padding: bool = False) -> Any:

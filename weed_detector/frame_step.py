@@ -20,14 +20,14 @@ class FrameStep:
     detector: Detector
     on_checked: Callable[[FrameResult], None] = lambda _: None
     on_detected: Callable[[FrameResult], None] = lambda _: None
-    _watch: FrameWatch = field(default_factory=FrameWatch)
+    watch: FrameWatch = field(default_factory=FrameWatch)
 
     def shrink(self, picture: Picture) -> Bgr:
         """May run ahead, on another thread."""
         return picture.resized(*self.detector.input_size(picture.width, picture.height))
 
     def __call__(self, now: float, nanoseconds: int, frame_id: str, picture: Picture, small: Bgr) -> FrameResult:
-        fault = self._watch.fault(small, nanoseconds * 1e-9, now)
+        fault = self.watch.fault(small, nanoseconds * 1e-9, now)
         result = FrameResult(nanoseconds, frame_id, fault, (picture.width, picture.height))
         self.on_checked(result)
         found = self.detector(small).scaled(picture.width / small.shape[1], picture.height / small.shape[0])

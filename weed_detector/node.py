@@ -16,7 +16,7 @@ from weed_core.detections import Detections
 from weed_core.drawing import draw_detections
 from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.frame_store import FrameStore
-from weed_core.image_health import USUAL_LAG
+from weed_core.image_health import NO_COLOUR, USUAL_LAG
 from weed_core.pixels import Picture
 from weed_detector import Detector
 from weed_detector.doubtful import DoubtfulFrames, is_doubtful
@@ -150,6 +150,9 @@ class _Channel:
         health.values |= {camera_topic(self._camera, key): value for key, value in values.items()}
         if self._fault:
             health.errors.append(self._input.problem or f"{self._input.topic}: {self._fault}")
+        elif self._step.watch.grey:
+            health.warnings.append(f"{self._input.topic}: the frames have {NO_COLOUR}")
+            self._node.complain(health.warnings[-1])
         elif (lag := self._lag.median_ms()) > 1000 * USUAL_LAG:
             advice = "if the camera's clock is off, set stamp_offset; for a bag, use_sim_time"
             health.warnings.append(f"{self._input.topic}: stamps lag by {lag:.0f} ms; {advice}")

@@ -27,7 +27,7 @@ COMMANDS: list[str] = [
 
 MODULES_OF_EXTRA = {
     "ros": r"rclpy|\w+_(msgs|srvs|interfaces)",
-    "train": r"torch|torchvision|timm|safetensors|nncf|onnx|onnxruntime|pycocotools|PIL",
+    "train": r"torch|torchvision|timm|safetensors|nncf|onnx|onnxruntime|pycocotools",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -15,8 +15,11 @@ import cv2
 import numpy as np
 
 from weed_core.errors import WeedError
-from weed_core.images import Bgr, Frame, Size, picture_files, read_image, read_reduced, read_video
+from weed_core.image_health import NO_COLOUR, FrameWatch
+from weed_core.images import Bgr, Frame, Size, picture_files, read_image, read_reduced
+from weed_core.video import Video
 from weed_tools.bags import bag_frames, is_bag
+from weed_tools.bags.frames import print_warning
 
 DECODERS = 2
 WHOLE_FRAMES_AHEAD = 2
@@ -24,6 +27,7 @@ WHOLE_FRAMES_AHEAD = 2
 SMALL_FRAMES_AHEAD = 200
 
 Item = TypeVar("Item")
+Named = TypeVar("Named", Frame, "Shrunk")
 
 
 class Shrunk(NamedTuple):
@@ -41,16 +45,17 @@ class Source:
 
     def __init__(self, path: Path, topic: str | None = None) -> None:
         self._path, self._topic, self._is_bag = path, topic, is_bag(path)
-        self.pictures = {} if self._is_bag else picture_files(path)
+        self.pictures = {} if self._is_bag else picture_files(path, print_warning)
         self.unreadable = 0
 
     def frames(self, most_pictures: int | None = None) -> Iterator[Frame]:
         """Whole frames. Of a folder, `most_pictures` are spread evenly; a video's length is known only at its end."""
-        if not self.pictures:
-            return bag_frames(self._path, self._topic) if self._is_bag else read_video(self._path)
-        return self._read_pictures(
-            lambda name, number, path: Frame(name, number, read_image(path)), WHOLE_FRAMES_AHEAD, most_pictures
-        )
+
+        def read(name: str, number: int, path: Path) -> Frame:
+            return Frame(name, number, read_image(path))
+
+        frames = self._read_pictures(read, WHOLE_FRAMES_AHEAD, most_pictures) if self.pictures else self._footage()
+        return self._watched(frames, lambda frame: frame.bgr)
 
     def shrunk(self, size_for: Callable[[int, int], Size], keep_whole: bool) -> Iterator[Shrunk]:
         def shrink(frame: Frame, factor: int = 1) -> Shrunk:
@@ -65,14 +70,33 @@ class Source:
 
         depth = WHOLE_FRAMES_AHEAD if keep_whole else SMALL_FRAMES_AHEAD
         if self.pictures:
-            return self._read_pictures(read, depth)
-        frames = map(shrink, self.frames())
+            return self._watched(self._read_pictures(read, depth), lambda shrunk: shrunk.small)
+        frames = map(shrink, self._footage())
         reads = _ahead(itertools.repeat(partial(next, frames, None)), 1, depth)
-        return iter(lambda: next(reads).result(), None)
+        return self._watched(iter(lambda: next(reads).result(), None), lambda shrunk: shrunk.small)
 
     def require_all_read(self) -> None:
         if self.unreadable:
             raise WeedError(f"{self.unreadable} of {len(self.pictures)} pictures could not be read")
+
+    def _footage(self) -> Iterator[Frame]:
+        return bag_frames(self._path, self._topic) if self._is_bag else iter(Video(self._path, print_warning))
+
+    def _watched(self, frames: Iterator[Named], pixels: Callable[[Named], Bgr]) -> Iterator[Named]:
+        """Says at the end what the detector node would have said of such frames."""
+        watch, counts, total = FrameWatch(), Counter[str](), 0
+        first: dict[str, str] = {}
+        for frame in frames:
+            total += 1
+            fault = watch.fault(pixels(frame), stamp=1.0, now=1.0)
+            if fault == "frozen" and self.pictures:  # a copy of a picture is no fault of a camera
+                fault = ""
+            if doubt := f"are {fault}" if fault else f"have {NO_COLOUR}" * watch.grey:
+                counts[doubt] += 1
+                first.setdefault(doubt, frame.name or f"frame {frame.number}")
+            yield frame
+        for doubt, count in counts.items():
+            print_warning(f"{count} of {total} frames {doubt}; the first is {first[doubt]}")
 
     def _read_pictures(
         self, read: Callable[[str, int, Path], Item], depth: int, most: int | None = None

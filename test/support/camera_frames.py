@@ -31,6 +31,14 @@ def real_frame(shared_data: Path):
     return cv2.imread(str(shared_data / "soy/test/20230103-GX010195_01080.jpg"))
 
 
+def write_video(path, frames, rate=25):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
+
+
 def encode(bgr, encoding="bgr8", *, padding=0, big_endian=False, stamp=None, jpeg_quality=98):
     if encoding in ("jpeg", "png"):
         data = cv2.imencode(f".{encoding}", bgr, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] * (encoding == "jpeg"))[1]

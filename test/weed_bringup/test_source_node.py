@@ -2,11 +2,10 @@ import functools
 import http.server
 import threading
 
-import cv2
 import numpy as np
 import pytest
 import yaml
-from camera_frames import painted_ground
+from camera_frames import painted_ground, write_video
 from sensor_msgs.msg import CameraInfo, Image
 
 from weed_bringup.calibration_file import read_calibration
@@ -28,11 +27,7 @@ CALIBRATION = {
 
 @pytest.fixture
 def video(tmp_path):
-    writer = cv2.VideoWriter(str(tmp_path / "drive.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 25, (320, 240))
-    for frame in FRAMES:
-        writer.write(frame)
-    writer.release()
-    return tmp_path / "drive.avi"
+    return write_video(tmp_path / "drive.avi", FRAMES)
 
 
 def shown(images):

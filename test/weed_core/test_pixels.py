@@ -69,6 +69,34 @@ def test_a_compressed_mosaic_is_demosaiced():
     assert difference(read_picture(message).bgr, read_picture(raw).bgr).max() == 0
 
 
+def transported(encoding, codec):
+    """What ROS 2's compressed_image_transport makes of a camera's frame."""
+    raw = encode(GROUND, encoding)
+    pixels = np.frombuffer(raw.data, np.uint16 if encoding.endswith("16") else np.uint8).reshape(*GROUND.shape[:2], -1)
+    target = ""
+    if encoding in PLAIN and codec != "tiff":
+        target = "bgr16" if encoding.endswith("16") and codec == "png" else "bgr8"
+        pixels = GROUND.astype(np.uint16) * 257 if target == "bgr16" else GROUND
+    elif codec == "jpeg":
+        target, pixels = "mono8", cv2.cvtColor(GROUND, cv2.COLOR_BGR2GRAY)
+    elif pixels.shape[2] == 4:
+        pixels = pixels * np.array([1, 1, 1, 0], pixels.dtype)  # as some cameras leave their fourth byte
+    data = cv2.imencode(f".{codec}", pixels)[1].tobytes()
+    return CompressedImage(format=f"{encoding}; {codec} compressed {target}", data=array("B", data))
+
+
+@pytest.mark.parametrize("codec", ["jpeg", "png", "tiff"])
+@pytest.mark.parametrize("encoding", [*PLAIN, "bayer_rggb8", "bayer_gbrg16", "mono8", "mono16"])
+def test_the_stock_compressed_transport_gives_the_raw_frame_or_says_that_it_lost_the_colour(encoding, codec):
+    picture, raw = read_picture(transported(encoding, codec)), read_picture(encode(GROUND, encoding))
+    if codec == "jpeg" and encoding in BAYER:
+        with pytest.raises(WeedError, match="dropped its colour"):
+            picture.resized(80, 46)
+    else:
+        assert difference(picture.bgr, raw.bgr).mean() < 2
+        assert difference(picture.resized(80, 46), raw.resized(80, 46)).mean() < 5
+
+
 def changed(encoding, **fields):
     message = encode(GROUND, encoding)
     for name, value in fields.items():
@@ -87,10 +115,12 @@ def halved(message):
         (Image(encoding="32FC1"), "32FC1 is a depth image"),
         (CompressedImage(format="16UC1; compressedDepth png"), "depth image"),
         (Image(encoding="hsv8"), "'hsv8' is not supported"),
-        (CompressedImage(format="h264", data=[0, 0, 0, 1]), "'h264' is neither JPEG nor PNG"),
+        (CompressedImage(format="h264", data=[0, 0, 0, 1]), "'h264' is not a picture"),
         (changed("rgb8", data=halved), "truncated"),
         (changed("nv12", data=lambda message: message.data[: 640 * 368]), "truncated"),
         (changed("jpeg", data=halved), "truncated"),
+        (changed("jpeg", data=lambda message: halved(message) + array("B", b"\xff\xd9")), "truncated"),
+        (transported("yuv422_yuy2", "jpeg"), "dropped its colour"),
         (changed("png", data=halved), "truncated"),
         (changed("rgb8", step=640), "needs a step of 1920"),
         (changed("yuyv", width=639), "must be even"),

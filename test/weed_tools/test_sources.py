@@ -4,10 +4,12 @@ import threading
 import cv2
 import numpy as np
 import pytest
+from camera_frames import write_video
 from label_sets import weedctl
 from PIL import Image
 
 from weed_core.detections import overlaps
+from weed_core.errors import WeedError
 from weed_core.images import read_image
 from weed_detector import Detector
 from weed_tools.demo.field import GeneratedField
@@ -58,3 +60,22 @@ def test_pictures_keep_their_order_and_a_reader_that_stops_leaves_no_thread(tmp_
         assert (shrunk.small == number).all()
     frames.close()
     assert threading.active_count() == threads
+
+
+def test_pictures_get_the_checks_of_a_cameras_frames(frame, tmp_path, capsys):
+    small = cv2.resize(frame, (192, 108))
+    for name, pixels in {"a": small, "b": small, "dark": small // 32, "mono": small[..., 1]}.items():
+        cv2.imwrite(str(tmp_path / f"{name}.jpg"), pixels)
+    assert len(list(Source(tmp_path).frames())) == 4
+    black, grey = capsys.readouterr().err.splitlines()
+    assert "1 of 4 frames are black; the first is dark.jpg" in black and "no colour" in grey and "mono.jpg" in grey
+
+
+def test_a_video_that_is_cut_short_says_so_and_text_is_no_video(frame, tmp_path, capsys):
+    video = write_video(tmp_path / "drive.avi", [frame[row : row + 120, :160] for row in range(0, 400, 10)])
+    assert len(list(Source(video).frames())) == 40 and "warning" not in capsys.readouterr().err
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    assert len(list(Source(video).frames())) < 25 and "of its 40 frames" in capsys.readouterr().err
+    (tmp_path / "notes.txt").write_text("Weeds by the gate.\n" * 500)
+    with pytest.raises(WeedError, match="neither a picture nor a video"):
+        list(Source(tmp_path / "notes.txt").frames())

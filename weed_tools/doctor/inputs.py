@@ -9,7 +9,7 @@ import numpy as np
 from rclpy.qos import ReliabilityPolicy
 
 from weed_core.errors import WeedError
-from weed_core.image_health import USUAL_LAG, FrameWatch
+from weed_core.image_health import NO_COLOUR, USUAL_LAG, FrameWatch
 from weed_core.pixels import Picture, read_picture
 from weed_core.stamps import stamp_fault
 from weed_ros.environment import FAST_PROFILE, profile_variable
@@ -80,6 +80,8 @@ def _check_content(topic: str, pictures: list[Picture]) -> Finding:
         return fail("images", f"{topic} is black", "uncover the lens, and check the light and the exposure")
     if "frozen" in faults:
         return fail("images", f"{topic} repeats frames", "restart the driver, at a rate that the camera really gives")
+    if watch.grey:
+        return warn("images", f"{topic} has {NO_COLOUR}", "set the driver to a colour encoding")
     return ok("images", f"{topic} is {pictures[-1].width}x{pictures[-1].height}")
 
 

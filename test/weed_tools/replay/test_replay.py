@@ -82,6 +82,11 @@ def test_a_ros_1_bag_gives_the_result_of_a_ros_2_bag(tmp_path):
         assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
 
 
+def test_frames_without_colour_are_named(tmp_path):
+    bag = write_bag(tmp_path / "bag", drive(0.1, encoding="mono8", odometry=False))
+    assert "2 of 2 frames have no colour" in replay(bag).output
+
+
 def test_the_written_bag_describes_itself_and_stays_off_a_robots_topics(first_run):
     out = first_run[1]
     with AnyReader([out / "bag"]) as reader:
