@@ -16,8 +16,8 @@ from versus.python import accuracy, as_text
 from versus.workers import Worker, environment, module
 
 from weed_core.detections import LABELS
-from weed_training.detector.run import default_input_size
 from weed_training.detector.scoring import true_detections
+from weed_training.input_size import default_input_size
 from weed_training.labels.reader import read_sound_labels
 
 

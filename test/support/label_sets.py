@@ -83,6 +83,35 @@ def write_yolo(folder, frames, pictures=".", labels="."):
     return folder
 
 
+def write_labelme(folder, frames, more=()):
+    write_pictures(folder, frames)
+    for number, (_, plants) in enumerate(frames):
+        shapes = [
+            {"label": NAMES[label], "points": [[x2, y1], [x1, y2]], "group_id": None, "shape_type": "rectangle"}
+            for label, x1, y1, x2, y2 in plants
+        ]
+        document = {
+            "shapes": [*shapes, *more],
+            "imagePath": f"f{number}.png",
+            "imageWidth": WIDTH,
+            "imageHeight": HEIGHT,
+        }
+        (folder / f"f{number}.json").write_text(json.dumps(document))
+    return folder
+
+
+def write_cvat(folder, frames, more=""):
+    write_pictures(folder / "images", frames)
+    images = "".join(
+        f'<image id="{number}" name="f{number}.png" width="{WIDTH}" height="{HEIGHT}">'
+        + "".join(f'<box label="{NAMES[n]}" xtl="{a}" ytl="{b}" xbr="{c}" ybr="{d}"/>' for n, a, b, c, d in plants)
+        + f"{more}</image>\n"
+        for number, (_, plants) in enumerate(frames)
+    )
+    (folder / "annotations.xml").write_text(f"<annotations><version>1.1</version>{images}</annotations>")
+    return folder
+
+
 def weedctl(*arguments):
     """Runs a command in this process; a WeedError reaches the test."""
     result = CliRunner().invoke(build_app([arguments[0]]), list(map(str, arguments)), catch_exceptions=False)

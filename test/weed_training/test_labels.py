@@ -7,7 +7,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from label_sets import HEIGHT, NAMES, WIDTH, draw_frames, voc_xml, weedctl, write_coco, write_voc, write_yolo
+from label_sets import (
+    HEIGHT,
+    NAMES,
+    WIDTH,
+    draw_frames,
+    voc_xml,
+    weedctl,
+    write_coco,
+    write_cvat,
+    write_labelme,
+    write_voc,
+    write_yolo,
+)
 from PIL import Image
 from pycocotools import mask as run_lengths
 
@@ -17,6 +29,8 @@ from weed_training.labels.crops import crop_classes
 from weed_training.labels.reader import read_labels, read_sound_labels, with_validation
 
 FRAMES = draw_frames(3)
+WRITERS = [write_coco, write_cvat, write_labelme, write_voc, write_yolo]
+LABEL_FILES = ("labels.json", "annotations.xml", "f0.json", "f0.xml", "f0.txt")
 
 
 def plants_in(folder):
@@ -41,17 +55,17 @@ def boxes(draw):
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.lists(boxes(), min_size=1, max_size=5), st.lists(boxes(), max_size=2))
-def test_one_set_loads_identically_from_all_three_formats(tmp_path_factory, first, second):
+def test_one_set_loads_identically_from_every_format(tmp_path_factory, first, second):
     frames = [(FRAMES[0][0], first), (FRAMES[1][0], second)]
-    for write in (write_coco, write_voc, write_yolo):
+    for write in WRITERS:
         assert plants_in(write(tmp_path_factory.mktemp("set"), frames)) == [first, second]
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.sampled_from([write_coco, write_voc, write_yolo]), st.integers(0, 10**6), st.binary(max_size=4))
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.sampled_from(WRITERS), st.integers(0, 10**6), st.binary(max_size=4))
 def test_a_damaged_label_file_gives_sound_boxes_or_a_message(tmp_path_factory, write, place, junk):
     folder = write(tmp_path_factory.mktemp("set"), FRAMES[:1])
-    path = next(path for path in folder.rglob("*") if path.name in ("labels.json", "f0.xml", "f0.txt"))
+    path = next(path for path in folder.rglob("*") if path.name in LABEL_FILES)
     content = path.read_bytes()
     place %= len(content)
     path.write_bytes(content[:place] + junk + content[place + 2 :])
@@ -66,7 +80,7 @@ def test_a_damaged_label_file_gives_sound_boxes_or_a_message(tmp_path_factory, w
 
 def test_files_saved_on_windows_read_the_same(tmp_path):
     expected = [plants for _, plants in FRAMES]
-    for write in (write_coco, write_voc, write_yolo):
+    for write in WRITERS:
         folder = write(tmp_path / write.__name__, FRAMES)
         for path in [path for path in folder.rglob("*") if path.is_file()]:
             if path.suffix != ".png":
@@ -143,7 +157,7 @@ def test_a_bad_yolo_line_is_named_with_its_file(tmp_path, line, cause):
         read_sound_labels(tmp_path)
 
 
-@pytest.mark.parametrize("write", [write_coco, write_voc, write_yolo])
+@pytest.mark.parametrize("write", WRITERS)
 def test_a_missing_image_is_named(tmp_path, write):
     next(write(tmp_path, FRAMES).rglob("f1.png")).unlink()
     with pytest.raises(WeedError, match=r"image 'f1.*' is missing"):

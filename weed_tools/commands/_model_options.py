@@ -10,9 +10,12 @@ from weed_core.outputs import Outputs
 from weed_core.resources import shipped_models
 
 Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A folder of COCO, Pascal VOC or YOLO labels, or of classes.")
+    Path,
+    typer.Argument(metavar="DATA", help="A folder of labels or of classes, or a label set's JSON, XML or YAML file."),
 ]
-LabelFormat = Annotated[str | None, typer.Option("--format", help="coco, voc or yolo, where a folder holds several.")]
+LabelFormat = Annotated[
+    str | None, typer.Option("--format", help="coco, cvat, labelme, voc or yolo, where a folder holds several.")
+]
 Crops = Annotated[list[str] | None, typer.Option("--crop", help="A class that is the crop; may be repeated.")]
 JsonFile = Annotated[Path | None, typer.Option("--json", dir_okay=False, help="Write the results to this file.")]
 

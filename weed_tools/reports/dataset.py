@@ -16,6 +16,7 @@ from weed_training.labels.types import LabelledImage, LabelSet
 
 SAMPLES = 12
 SAMPLE_WIDTH = 640
+TICKS = [2**power for power in range(1, 13)]
 
 
 def _size_chart(labels: LabelSet) -> str:
@@ -25,6 +26,8 @@ def _size_chart(labels: LabelSet) -> str:
         shares = np.full(len(sides), 1 / len(sides))
         axes.hist(sides, np.geomspace(2, 4096, 56).tolist(), weights=shares, histtype="step", linewidth=1.5, label=name)
     axes.set(xscale="log", xlabel="box size (px)", ylabel="share of the class")
+    axes.set_xticks(TICKS, list(map(str, TICKS)))
+    axes.minorticks_off()
     if labels.names:
         figure.legend(loc="outside right upper")
     return figure_uri(figure)

@@ -14,7 +14,7 @@ from torch import nn
 from weed_core.engines.torch_engine import load_weights
 from weed_core.errors import WeedError
 from weed_core.images import read_image
-from weed_core.manifest import COARSEST_STRIDE, DetectorManifest
+from weed_core.manifest import DetectorManifest
 from weed_core.models import WEIGHTS, load_manifest, read_model_file
 from weed_detector import Detector
 from weed_detector.boxes import fit_input
@@ -23,6 +23,7 @@ from weed_training.detector.anchors import choose_anchors
 from weed_training.detector.evaluation import detect_all
 from weed_training.detector.task import DetectorTask
 from weed_training.export import half_weights, int8_graph, write_manifest, write_part
+from weed_training.input_size import default_input_size
 from weed_training.job import Job
 from weed_training.labels import class_folders
 from weed_training.labels.types import LabelledImage
@@ -31,18 +32,10 @@ from weed_training.recipe import DetectorRecipe
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PIXELS = 512 * 288
-MAX_ENLARGEMENT = 1.5
 CALIBRATION_PICTURES = 100
 OUTLINED_SHARE = 0.9
 # The channels of MobileNetV3's first block differ so much in range that one INT8 scale there makes most of the error.
 FLOAT_LAYERS = (r".*/stages\.0\.0/(se/|conv_pw/|Add).*",)
-
-
-def default_input_size(width: int, height: int) -> tuple[int, int]:
-    scale = min(math.sqrt(DEFAULT_PIXELS / (width * height)), MAX_ENLARGEMENT)
-    columns, rows = (max(round(side * scale / COARSEST_STRIDE), 2) for side in (width, height))
-    return columns * COARSEST_STRIDE, rows * COARSEST_STRIDE
 
 
 def _box_sizes(images: Sequence[LabelledImage], input_size: tuple[int, int]) -> np.ndarray:

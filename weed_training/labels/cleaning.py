@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import struct
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,33 +12,13 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from weed_core.errors import WeedError
+from weed_training.labels.shapes import bounds
 from weed_training.labels.types import LabelledImage, Plant, Polygon, Problem
 
 MAX_PLANTS_A_PICTURE = 20_000
+NOT_PLANTS = ("__ignore__", "_background_")
 # The EXIF orientations that swap width and height, and whether each then mirrors x and y.
 QUARTER_TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
-
-
-def number(value: object, what: str) -> float:
-    try:
-        parsed = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        parsed = math.nan
-    if not math.isfinite(parsed):
-        raise WeedError(f"{what} is '{value}', which is not a number like 12.5")
-    return parsed
-
-
-def polygon(values: Sequence[object], what: str) -> Polygon:
-    if len(values) % 2:
-        raise WeedError(f"{what} has an odd number of coordinates")
-    return np.array([number(value, what) for value in values], np.float32).reshape(-1, 2)
-
-
-def outlined_plant(name: str, polygons: Sequence[Polygon]) -> Plant:
-    points = np.concatenate(polygons)
-    (x1, y1), (x2, y2) = points.min(0).tolist(), points.max(0).tolist()
-    return Plant(name, (x1, y1, x2, y2), tuple(polygons))
 
 
 def upright_size(path: Path) -> tuple[int, int, int]:
@@ -57,8 +37,7 @@ def _turned(plant: Plant, orientation: int, width: int, height: int) -> Plant:
         swapped = points[:, ::-1]
         return np.where(QUARTER_TURNS[orientation], (width, height) - swapped, swapped).astype(np.float32)
 
-    box = outlined_plant(plant.name, [turn(np.reshape(plant.xyxy, (2, 2)))]).xyxy
-    return Plant(plant.name, box, tuple(map(turn, plant.polygons)))
+    return Plant(plant.name, bounds(turn(np.reshape(plant.xyxy, (2, 2)))), tuple(map(turn, plant.polygons)))
 
 
 class Collector:
@@ -67,7 +46,10 @@ class Collector:
     def __init__(self) -> None:
         self.images: dict[Path, LabelledImage] = {}
         self.label_files: dict[Path, Path] = {}
+        self.splits: dict[Path, str] = {}
         self.problems: list[Problem] = []
+        self._remarks: Counter[str] = Counter()
+        self._first_remarked: dict[str, Path] = {}
 
     @contextmanager
     def reading(self, file: Path) -> Iterator[None]:
@@ -79,6 +61,18 @@ class Collector:
 
     def note(self, file: Path, text: str) -> None:
         self.problems.append(Problem(file, text, fatal=False))
+
+    def remark(self, file: Path, text: str) -> None:
+        """A note that is given once, however many objects it is true of."""
+        self._remarks[text] += 1
+        self._first_remarked.setdefault(text, file)
+
+    def all_problems(self) -> list[Problem]:
+        remarks = [
+            Problem(self._first_remarked[text], text + f" ({count} times in the set)" * (count > 1), fatal=False)
+            for text, count in self._remarks.items()
+        ]
+        return list(dict.fromkeys(remarks + self.problems))
 
     def add(self, path: Path, file: Path, plants: Sequence[Plant], size: tuple[float, float] = (0, 0)) -> None:
         """`size` is the picture's as the label file states it, or zeros."""
@@ -98,7 +92,9 @@ class Collector:
                 raise WeedError(f"an object in {path.name} has no class name")
             x1, x2 = sorted(round(min(max(x, 0.0), width), 2) for x in plant.xyxy[::2])
             y1, y2 = sorted(round(min(max(y, 0.0), height), 2) for y in plant.xyxy[1::2])
-            if x1 == x2 or y1 == y2:
+            if name in NOT_PLANTS:
+                self.remark(file, f"a region of class '{name}' is no plant, and is left out")
+            elif x1 == x2 or y1 == y2:
                 self.note(file, f"an empty or out-of-frame '{name}' box in {path.name} is left out")
             else:
                 outlines = tuple(p.clip(0, (width, height)).astype(np.float32) for p in plant.polygons if len(p) > 2)

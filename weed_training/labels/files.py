@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 from weed_core import yaml_files
 from weed_core.errors import WeedError
 from weed_core.images import IMAGE_SUFFIXES, visible_files
 
 MASK_FOLDERS = frozenset({"segmentationclass", "segmentationobject"})
+# LabelMe's exports draw the labels on copies of the pictures, under the same names.
+PREVIEW_FOLDER_ENDING = "visualization"
 MAX_LABEL_BYTES = 1 << 30
 
 
@@ -31,6 +37,32 @@ def read_lines(path: Path) -> list[str]:
     return [line.strip() for line in text.splitlines()]
 
 
+def mentions(path: Path, text: str) -> bool:
+    """Overlooks the zero bytes of UTF-16, which the JSON and XML parsers read as well."""
+    try:
+        return text.encode() in read_bytes(path).replace(b"\0", b"")
+    except WeedError as error:
+        raise WeedError(f"{path} {error}") from error
+
+
+@contextmanager
+def json_document(path: Path, label_format: str) -> Iterator[Any]:
+    """Within it, a missing or mistyped field is reported as the file's fault."""
+    try:
+        yield json.loads(read_bytes(path))
+    except KeyError as error:
+        raise WeedError(f"lacks the {label_format} field {error}") from error
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        raise WeedError(f"is not {label_format} JSON: {error}") from error
+
+
+def read_xml(path: Path) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(read_bytes(path))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise WeedError(f"is not well-formed XML: {error}") from error
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """An Ultralytics data file, with every value left as text, so that a class called `no` stays one."""
     fields = yaml_files.read_yaml(path, as_text=True)
@@ -47,15 +79,25 @@ def _stem(path: PurePath) -> str:
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
+    """All that lies below `root`, or just `files`."""
+
+    def __init__(self, root: Path, files: list[Path] | None = None) -> None:
         self.root = root
-        self.files = visible_files(root)
-        pictures = self.with_suffix(*IMAGE_SUFFIXES)
-        self.pictures = [path for path in pictures if path.parent.name.lower() not in MASK_FOLDERS]
-        self.class_masks = [path for path in pictures if path.parent.name.lower() == "segmentationclass"]
+        self.files = visible_files(root) if files is None else files
+        self.pictures: list[Path] = []
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        for path in self.pictures:
-            self._by_stem[_stem(path)].append(path)
+        self.add_pictures(self.files)
+
+    def add_pictures(self, files: Iterable[Path]) -> None:
+        for path in files:
+            place = path.parent.name.lower()
+            drawn = place in MASK_FOLDERS or (place.endswith(PREVIEW_FOLDER_ENDING) and path.parent != self.root)
+            if path.suffix.lower() in IMAGE_SUFFIXES and not drawn:
+                self.pictures.append(path)
+                self._by_stem[_stem(path)].append(path)
+
+    def masks(self, folder_name: str) -> list[Path]:
+        return [path for path in self.with_suffix(*IMAGE_SUFFIXES) if path.parent.name.lower() == folder_name.lower()]
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]

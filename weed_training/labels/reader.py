@@ -7,42 +7,48 @@ from itertools import groupby
 from pathlib import Path
 
 from weed_core.errors import WeedError
-from weed_training.labels import class_folders, coco, voc, yolo
+from weed_training.labels import class_folders, coco, cvat, labelme, voc, voc_masks, yolo
 from weed_training.labels.cleaning import Collector
 from weed_training.labels.files import Folder
+from weed_training.labels.one_file import folder_of
 from weed_training.labels.splits import hold_out, stated_splits
 from weed_training.labels.types import LabelSet
 
-BOX_FORMATS = {"coco": coco, "voc": voc, "yolo": yolo}
+BOX_FORMATS = {"coco": coco, "cvat": cvat, "labelme": labelme, "voc": voc, "yolo": yolo}
+READERS = BOX_FORMATS | {voc_masks.NAME: voc_masks, class_folders.NAME: class_folders}
 
 
-def _recognise(folder: Folder) -> str:
+def _recognise(folder: Folder, data: Path) -> str:
     found = [name for name, reader in BOX_FORMATS.items() if reader.label_files(folder)]
     if len(found) > 1:
-        raise WeedError(f"{folder.root} holds {' and '.join(found)} labels; choose one with --format")
-    if not found and len(class_folders.class_names(folder)) < 2:
-        raise WeedError(f"{folder.root} holds no COCO, Pascal VOC or YOLO labels, and no folders of classes")
-    return found[0] if found else class_folders.NAME
+        raise WeedError(f"{data} holds {' and '.join(found)} labels; choose one with --format")
+    if found:
+        return found[0]
+    if voc_masks.label_files(folder):
+        return voc_masks.NAME
+    if len(class_folders.class_names(folder)) < 2:
+        raise WeedError(f"{data} holds no COCO, CVAT, LabelMe, Pascal VOC or YOLO labels, and no folders of classes")
+    return class_folders.NAME
 
 
 def read_labels(data: Path, label_format: str | None = None) -> LabelSet:
-    """`data` is the set's folder, or a file at its top such as data.yaml. Faults are listed, not raised."""
+    """`data` is the set's folder, or its one JSON, XML or YAML file. Faults are listed, not raised."""
     if not data.exists():
         raise WeedError(f"{data} does not exist")
     if label_format not in (None, *BOX_FORMATS):
         raise WeedError(f"--format must be one of {', '.join(BOX_FORMATS)}, not '{label_format}'")
-    folder = Folder(data if data.is_dir() else data.parent)
-    if not folder.pictures:
-        raise WeedError(f"{folder.root} holds no pictures; name the folder that has both pictures and labels")
-    label_format = label_format or _recognise(folder)
+    folder = Folder(data) if data.is_dir() else folder_of(data)
+    if data.is_dir() and not folder.pictures:
+        raise WeedError(f"{data} holds no pictures; name the folder that has both pictures and labels")
+    label_format = label_format or _recognise(folder, data)
     collector = Collector()
-    BOX_FORMATS.get(label_format, class_folders).read(folder, collector)
-    if not collector.problems or collector.images:
+    READERS[label_format].read(folder, collector)
+    if data.is_dir() and (not collector.problems or collector.images):
         for picture in folder.pictures:
             if picture not in collector.images:
                 collector.note(picture, "has no usable labels and is left out")
     splits = stated_splits(folder, collector)
-    return LabelSet(folder.root, label_format, splits, list(dict.fromkeys(collector.problems)))
+    return LabelSet(folder.root, label_format, splits, collector.all_problems())
 
 
 def read_sound_labels(data: Path, label_format: str | None = None) -> LabelSet:

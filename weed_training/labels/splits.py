@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from weed_core.errors import WeedError
-from weed_core.images import read_image
+from weed_core.images import natural_order, read_image
 from weed_training.labels.cleaning import Collector
 from weed_training.labels.files import Folder, read_lines, read_yaml
 from weed_training.labels.likeness import signature
@@ -27,14 +29,33 @@ def split_named(name: str) -> str | None:
     return match[1] if match else None
 
 
-def _pictures_in(entry: str, source: Path, folder: Folder) -> list[Path]:
-    """The pictures in the folder that a data file names. Its path is often from another machine, so the end counts."""
-    parts = tuple(part for part in PureWindowsPath(entry).parts if part != "..")
-    parents = {picture.parent for picture in folder.pictures}
-    for start in range(len(parts)):
-        if meant := {parent for parent in parents if parent.is_relative_to(source.parent.joinpath(*parts[start:]))}:
-            return [picture for picture in folder.pictures if picture.parent in meant]
-    return []
+def split_entries(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each split of an Ultralytics data file with a folder or list that it names."""
+    return [
+        (split, entry)
+        for key, entries in fields.items()
+        for entry in (entries if isinstance(entries, list) else [entries])
+        if (split := split_named(str(key))) and isinstance(entry, str) and entry
+    ]
+
+
+def located(entry: str, base: Path) -> Path | None:
+    """What a path means below `base`. It is often from another machine, so its end counts."""
+    named = PureWindowsPath(entry)
+    parts = [part for part in named.parts if part not in ("..", named.anchor)]
+    ends = [base.joinpath(*parts[start:]) for start in range(len(parts))] if named.parts else [base]
+    return next(filter(os.path.exists, ends), None)
+
+
+def _listed_in(path: Path, folder: Folder) -> list[Path | None]:
+    return [folder.picture(line, path) for line in read_lines(path) if line]
+
+
+def _pictures_in(entry: str, source: Path, folder: Folder) -> list[Path | None]:
+    base = source.parent if source.is_relative_to(folder.root) else folder.root
+    if (place := located(entry, base) or located(entry, folder.root)) is None:
+        return []
+    return _listed_in(place, folder) if place.is_file() else [p for p in folder.pictures if p.is_relative_to(place)]
 
 
 def _listed_splits(folder: Folder, collector: Collector) -> dict[Path, str]:
@@ -43,24 +64,22 @@ def _listed_splits(folder: Folder, collector: Collector) -> dict[Path, str]:
     for path in folder.with_suffix(".txt"):
         if (split := split_named(path.stem)) and path not in collector.label_files.values():
             with collector.reading(path):
-                members[split] += [folder.picture(line, path) for line in read_lines(path) if line]
+                members[split] += _listed_in(path, folder)
     for path in folder.with_suffix(".yaml", ".yml"):
         with collector.reading(path):
-            for key, entries in read_yaml(path).items():
-                for entry in entries if isinstance(entries, list) else [entries]:
-                    if (split := split_named(key)) and isinstance(entry, str):
-                        members[split] += _pictures_in(entry, path, folder)
+            for split, entry in split_entries(read_yaml(path)):
+                members[split] += _pictures_in(entry, path, folder)
     return {picture: split for split in reversed(SPLITS) for picture in members[split] if picture}
 
 
 def stated_splits(folder: Folder, collector: Collector) -> dict[str, list[LabelledImage]]:
     """Pictures that the set places nowhere are for training."""
-    listed = _listed_splits(folder, collector)
+    listed = collector.splits | _listed_splits(folder, collector)
     splits: dict[str, list[LabelledImage]] = {split: [] for split in SPLITS}
-    for picture in folder.pictures:
+    for picture in sorted(folder.pictures, key=natural_order):
         if image := collector.images.get(picture):
             label_file = collector.label_files[picture]
-            names = [*picture.relative_to(folder.root).parts[:-1], label_file.stem * (label_file.suffix == ".json")]
+            names = [*picture.relative_to(folder.root).parts[:-1], label_file.stem * (label_file.stem != picture.stem)]
             splits[listed.get(picture) or next(filter(None, map(split_named, names)), "train")].append(image)
     return {split: images for split, images in splits.items() if images}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import combinations
 
@@ -11,8 +12,13 @@ import numpy as np
 
 from weed_core.errors import WeedError
 from weed_core.images import read_image
+from weed_training.input_size import default_input_size
+from weed_training.labels import class_folders
 from weed_training.labels.likeness import near_duplicates, signature
-from weed_training.labels.types import LabelSet, Problem
+from weed_training.labels.types import LabelledImage, LabelSet, Problem
+
+# One and a half cells of the detector's finest grid.
+LEAST_INPUT_SIDE = 12
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,13 @@ class Survey:
         return asdict(self) | {"problems": [asdict(problem) | {"file": str(problem.file)} for problem in self.problems]}
 
 
-def box_sizes(labels: LabelSet) -> dict[str, list[float]]:
+def box_sizes(labels: LabelSet, scale: Callable[[LabelledImage], float] = lambda image: 1) -> dict[str, list[float]]:
     """By class, the side of a square with each box's area, in pixels."""
     sizes = defaultdict(list)
     for image in labels.images:
         for plant in image.plants:
             x1, y1, x2, y2 = plant.xyxy
-            sizes[plant.name].append(math.sqrt((x2 - x1) * (y2 - y1)))
+            sizes[plant.name].append(math.sqrt((x2 - x1) * (y2 - y1)) * scale(image))
     return dict(sorted(sizes.items()))
 
 
@@ -57,9 +63,22 @@ def _picture_problems(labels: LabelSet) -> list[Problem]:
     return problems
 
 
+def _too_small(labels: LabelSet) -> Iterator[Problem]:
+    if labels.format == class_folders.NAME or not labels.images:
+        return
+    width, height = default_input_size(*labels.usual_size)
+    for name, sides in box_sizes(labels, lambda image: math.sqrt(width * height / image.width / image.height)).items():
+        if (side := float(np.median(sides))) < LEAST_INPUT_SIDE:
+            text = (
+                f"the median '{name}' will be {side:.0f} px at the network's input of {width}×{height}, and plants "
+                f"under {LEAST_INPUT_SIDE} px are easily missed; `train --set input_size=WIDTH,HEIGHT` enlarges it"
+            )
+            yield Problem(labels.root, text, fatal=False)
+
+
 def survey(labels: LabelSet) -> Survey:
     sizes = box_sizes(labels)
-    problems = labels.problems + _picture_problems(labels)
+    problems = [*_too_small(labels), *labels.problems, *_picture_problems(labels)]
     for one, other in combinations(sizes, 2):
         if one.casefold() == other.casefold():
             problems.append(Problem(labels.root, f"the classes '{one}' and '{other}' differ only in case", fatal=False))
