@@ -95,7 +95,7 @@ class Drive:
 
     def __init__(self, graph, cameras=None, plants=lanes_of_weeds, speed=1.0, real_detector=False):
         self.graph, self.plants, self.speed = graph, plants, speed
-        self.travelled = self.odometry_stamp_error = 0.0
+        self.travelled = self.odometry_stamp_error = self.pose_error = self.heading_error = 0.0
         self.odometry_on = self.heartbeat_on = self.orientation_valid = True
         self.pose_frozen, self._x = False, 0.0
         self.cameras = {name: Camera(graph, name, y) for name, y in (cameras or {"": 0.0}).items()}
@@ -172,7 +172,8 @@ class Drive:
         if self.odometry_on:
             header = Header(stamp=to_stamp(now + self.odometry_stamp_error), frame_id="odom")
             message = Odometry(header=header, child_frame_id="base_link")
-            self._x = self._x if self.pose_frozen else self.travelled
+            self._x = self._x if self.pose_frozen else self.travelled + self.pose_error
             message.pose.pose.position.x, message.twist.twist.linear.x = self._x, self.speed
-            message.pose.pose.orientation.w = float(self.orientation_valid)
+            turn = self.orientation_valid * np.exp(0.5j * self.heading_error).item()
+            message.pose.pose.orientation.w, message.pose.pose.orientation.z = turn.real, turn.imag
             self._odometry.publish(message)

@@ -180,7 +180,9 @@ class ValveExecutor:
         return self.driver.objection() or self._stop or self._refusal
 
     def _reason(self) -> str:
-        waiting = self._awaiting_idle and f"closed until a command with no windows arrives, after {self._awaiting_idle}"
+        waiting = (
+            self._awaiting_idle and f"closed until a command with no windows arrives (cause: {self._awaiting_idle})"
+        )
         return self._obstacle() or waiting
 
     def _run(self) -> None:
