@@ -1,4 +1,4 @@
-"""Writes parameters.md and topics.md from the nodes themselves, into the folder named or else beside this file."""
+"""Writes parameters.md, topics.md and safety.md's table from the code, into the folder named or beside this file."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from weed_detector.node import DetectorNode
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import allowed_values, describe, is_live
 from weed_ros.topics import type_name
+from weed_sprayer.safety.faults import Effect, Fault
 from weed_sprayer.sprayer_node import SprayerNode
 from weed_sprayer.valves_node import ValvesNode
 
@@ -25,7 +26,8 @@ PARAMETERS = """# Parameters
 
 Set them in a copy of `config/field.yaml`; [running.md](running.md#the-parameter-file) explains the file.
 An unknown name or a value out of range stops start-up. A live parameter may change while the node runs, as in
-`ros2 param set /detector threshold 0.4`, and a refused change says why. Every node also has ROS's `use_sim_time`.
+`ros2 param set /detector threshold 0.4`, and a refused change says why. While the sprayer is armed, it may only become
+[safer](safety.md#changes-while-armed). Every node also has ROS's `use_sim_time`.
 """
 
 TOPICS = """# Topics and services
@@ -61,6 +63,7 @@ MEANINGS = {
     "/diagnostics": "Each node's rates, latency, skipped frames, engine and problems, once a second",
 }
 FOOTNOTE = "\nWhere the rig gives a camera no mount, the sprayer also reads `/tf_static`.\n"
+FAULTS = "<!-- The table is written by `make docs`, from weed_sprayer/safety/faults.py. -->\n\n"
 ROS_OWN = ("rcl_interfaces", "lifecycle_msgs", "type_description_interfaces")
 
 
@@ -107,6 +110,21 @@ def topics_page(nodes: list[ManagedNode]) -> str:
     return f"{TOPICS}\n{table(['Name', 'Type', 'From', 'To', 'Meaning'], rows)}{FOOTNOTE}"
 
 
+def safety_page() -> str:
+    rows = []
+    for fault in Fault:
+        effects = [
+            each.name.lower() for each in (Effect.REFUSES, Effect.PAUSES, Effect.LATCHES) if each in fault.effect
+        ]
+        real = " (real valves only)" * (Effect.REAL_ONLY in fault.effect)
+        says = fault.text.format("…") if fault.text != "{}" else "*The cause*"
+        rows.append([fault.name.replace("_", " ").capitalize(), ", ".join(effects) + real, fault.cause, says])
+    before, _, rest = Path(__file__).with_name("safety.md").read_text("utf-8").partition(FAULTS)
+    return (
+        before + FAULTS + table(["Fault", "Effect", "When", "The status says"], rows) + rest[rest.index("\n\n") + 1 :]
+    )
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
     rclpy.init(args=["--ros-args", "-r", f"__ns:={private_namespace('docs')}", "--log-level", "warn"])
@@ -118,6 +136,7 @@ def main() -> None:
     finally:
         for node in nodes:
             node.stop()
+    (folder / "safety.md").write_text(safety_page(), "utf-8")
     (folder / "parameters.md").write_text(NOTICE + parameters_page(), "utf-8")
 
 

@@ -248,7 +248,7 @@ class Sprayer:
 
     def _tick(self, now: float) -> None:
         if now < self._now - _CLOCK_JITTER:
-            self.odometry.restart(Fault.CLOCK())
+            self.odometry.restart(Fault.CLOCK("time ran backwards"))
             self._schedule = Schedule(self.rig.timing, self.rig.boom.nozzles)
             self._heartbeat.forget()
             self._valves.forget()

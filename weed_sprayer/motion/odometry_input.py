@@ -40,7 +40,7 @@ class OdometryInput:
 
     def add(self, now: float, odometry: Odometry) -> None:
         if self._agreement and 0 < odometry.stamp < self._agreement.last.stamp:
-            self.restart(Fault.CLOCK("odometry "))
+            self.restart(Fault.CLOCK("odometry time ran backwards"))
         if problem := _invalid(odometry) or stamp_fault(now, odometry.stamp, self.settings.odometry_timeout):
             self._fresh.hear(now, problem)
         elif self._agreement is None:

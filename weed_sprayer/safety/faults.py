@@ -26,36 +26,48 @@ class Fault(Enum):
     WRONG_CROP = UNFIT, "{}", "`crop` is unset, or not the detector's: a soy model takes maize for a weed"
     WRONG_CLASSIFIER = UNFIT, "{}", "The classifier is for another crop, or does not know a listed species"
     EXAMPLE_RIG = UNFIT | REAL_ONLY, "real valves need your own rig file, not the example", "The rig is the example"
-    UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is zero"
-    DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed would do"
+    UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is all zero"
+    DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed meets `max_dose`"
     JOB_CHANGED = LATCHES, "the mode or the class map changed", "`mode`, `crop_classes` or `weed_classes` changed"
-    CLOCK = LATCHES, "{}time ran backwards", "The clock, or the odometry's stamps, stepped back"
+    CLOCK = LATCHES, "{}", "The clock, or the odometry's stamps, stepped back"
 
     ESTOP = LATCHES, "emergency stop", "An emergency stop said true, however briefly"
-    ESTOP_HELD = REFUSES, "the emergency stop is pressed{}", "It still says true"
+    ESTOP_HELD = REFUSES, "the emergency stop is pressed{}", "An emergency stop still says true"
     INHIBITED = PAUSES, "inhibited{}", "An inhibit says true"
     ESTOP_SILENT = UNFIT, "the emergency stop {} is silent", "A declared topic said nothing for `stop_timeout`"
     INHIBIT_SILENT = REFUSES | PAUSES, "the inhibit {} is silent", "A declared topic said nothing for `stop_timeout`"
-    STOP_SHARED = REFUSES | PAUSES, "{} has several publishers: give each its own topic", "One could release another"
-    STOPS_UNDECLARED = UNFIT | REAL_ONLY, "real valves need {}: list the topics, or write [none]", "It is not set"
+    STOP_SHARED = (
+        REFUSES | PAUSES,
+        "{} has several publishers: give each its own topic",
+        "One source could release another",
+    )
+    STOPS_UNDECLARED = (
+        UNFIT | REAL_ONLY,
+        "real valves need {}: list the topics, or write [none]",
+        "A `_topics` key is unset",
+    )
     NO_HEARTBEAT = PAUSES, "no heartbeat", "With `require_heartbeat`, none came for `heartbeat_timeout`"
 
     ODOMETRY_SILENT = PAUSES, "{}", "No odometry is newer than `odometry_timeout`"
     ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp or quaternion; a frozen pose; an empty or misframed twist"
-    ODOMETRY_JUMPED = LATCHES, "the odometry jumped, or its velocity does not match its poses", "By `odometry_jump`"
-    HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "By more than its twist says"
+    ODOMETRY_JUMPED = (
+        LATCHES,
+        "the odometry jumped, or its velocity does not match its poses",
+        "Pose and twist disagree",
+    )
+    HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "Sideways travel that the twist lacks"
     SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
-    TURN = PAUSES, "in this turn some nozzles are outside the speed range", "Only those nozzles close"
-    OVERDOSE = PAUSES, "the dose is above max_dose below {} m/s", "Only the nozzles that are too slow close"
+    TURN = PAUSES, "in this turn some nozzles are outside the speed range", "A tight turn. Only those nozzles close"
+    OVERDOSE = PAUSES, "the dose is above max_dose below {} m/s", "Too slow for `max_dose`. Only such nozzles close"
 
     CAMERA_SILENT = PAUSES, "{}", "No detections came for `image_timeout`. Only that camera's nozzles close"
     CAMERA_INVALID = PAUSES, "{}", "A bad frame, stamp, `camera_info` or mount. Only that camera's nozzles close"
-    UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "Only those nozzles close"
+    UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "No view spans them. Only those nozzles close"
 
     VALVES_SILENT = REFUSES | PAUSES, "the valves node is silent", "No status came for `valves_timeout`"
     VALVES_NOT_READY = REFUSES | PAUSES, "valves: {}", "No link, no watchdog, or not as many valves as nozzles"
     VALVES_FAILED = LATCHES, "the valves: {}", "The valves node reports a fault, restarted, or runs twice"
-    VALVES_BECAME_REAL = LATCHES, "real valves were connected during a dry run", "A dry run's arming does not count"
+    VALVES_BECAME_REAL = LATCHES, "real valves were connected during a dry run", "It was armed for a dry run"
 
     def __init__(self, effect: Effect, text: str, cause: str) -> None:
         self.effect, self.text, self.cause = effect, text, cause

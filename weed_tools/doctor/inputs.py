@@ -138,6 +138,8 @@ def _check_odometry(setup: Setup, sample: Sample) -> Finding:
     fault, _ = _timing([reading.stamp for reading in readings], sample.arrivals, setup.sprayer.odometry_timeout)
     if fault:
         return fail("odometry", f"{sample.topic}: {fault}", "publish it at 20 Hz or more, stamped by the same clock")
+    if any(math.isnan(reading.yaw) for reading in readings):
+        return fail("odometry", f"{sample.topic}: its orientation is all zero, or not a number", "fill in the heading")
     first, last = readings[0], readings[-1]
     moved = math.hypot(last.x - first.x, last.y - first.y) / max(last.stamp - first.stamp, 1e-9)
     speed = float(np.mean([math.hypot(reading.vx, reading.vy) for reading in readings]))

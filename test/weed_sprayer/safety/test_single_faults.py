@@ -92,7 +92,9 @@ def course(dice):
         return Disc(place.real, place.imag, *rest)
 
     places = [along + dice.uniform(-0.02, 0.02) for along in np.arange(0.7, LENGTH + 1, 0.3)]
-    weeds = [plant(along + dx, y, 0.02) for along in places for dx, y in ((0.13, 0), (0, 0.1), (0, -0.1))]
+    weeds = [
+        plant(along + dx, y, 0.02 if y else 0.06) for along in places for dx, y in ((0.15, 0), (0, 0.1), (0, -0.1))
+    ]
     return ticks, [plant(along, 0, 0.04, "crop") for along in places], weeds
 
 
@@ -102,10 +104,11 @@ def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed)
     dice = random.Random(f"{fault} {seed}")
     ticks, crop, weeds = course(dice)
     drive, (source, start) = Drive(crop + weeds), FAULTS[fault]
-    onset, lasting = dice.uniform(1.0, 1.3), dice.choice([0.1, 0.3, 0.5]) if seed % 2 else math.inf
+    onset, lasting = dice.uniform(0.9, 1.2), dice.choice([0.1, 0.3, 0.5]) if seed % 2 else math.inf
     began, explained = None, False
     for speed, yaw_rate in ticks:
-        if began is None and drive.position.real >= onset:
+        # At the worst moment: while a nozzle over the crop's row is open.
+        if began is None and drive.position.real >= onset and 12 in drive.command.open_nozzles(drive.now):
             assert drive.sweeps and not any(map(drive.wets, crop))
             began, limit = drive.now, drive.position.real + REACH + REACH_TIME * speed
             drive.tampering[source] = start(dice)
@@ -115,6 +118,7 @@ def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed)
         for change in drive.sprayer.take_events().changes:
             assert change.state == "spraying" or (change.reasons and not command.windows)
             explained |= change.state != "spraying" and drive.position.real <= limit
+    assert began
     if any(map(drive.wets, crop)):
         assert explained
         drive.sweeps = [sweep for sweep in drive.sweeps if sweep[2].real > limit]
