@@ -13,7 +13,7 @@ from pydantic import Field
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from weed_bringup.calibration_file import Calibration, read_calibration
+from weed_bringup.calibration_file import read_calibration
 from weed_core.errors import WeedError
 from weed_core.images import Bgr, picture_files, read_image
 from weed_core.video import USUAL_RATE, Video
@@ -50,7 +50,7 @@ class SourceNode(ManagedNode[SourceSettings]):
         source, calibration = self.settings.source, self.settings.calibration
         if not source:
             raise WeedError("set the parameter 'source' to a camera's number, a stream's URL, a video or pictures")
-        self._calibration = _camera_info(read_calibration(Path(calibration).expanduser())) if calibration else None
+        self._calibration = read_calibration(Path(calibration).expanduser()).camera_info() if calibration else None
         self._live = source.isdigit() or source.startswith("/dev/") or "://" in source
         first = next(self._frames())
         if self._calibration and first.shape[:2] != (self._calibration.height, self._calibration.width):
@@ -139,13 +139,6 @@ class SourceNode(ManagedNode[SourceSettings]):
         finally:
             capture.release()
         raise WeedError(f"no frames come from camera {source}")
-
-
-def _camera_info(saved: Calibration) -> CameraInfo:
-    info = CameraInfo(width=saved.image_width, height=saved.image_height, distortion_model=saved.distortion_model)
-    info.k, info.d = list(saved.camera_matrix.data), list(saved.distortion_coefficients.data)
-    info.r, info.p = list(saved.rectification_matrix.data), list(saved.projection_matrix.data)
-    return info
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from weed_core.errors import WeedError
 from weed_sprayer.arrays import Floats
-from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.lens import IDENTITY, LARGEST, Lens
 from weed_sprayer.geometry.rig import Mount
 from weed_sprayer.motion.odometry import Odometry
 
@@ -26,21 +26,40 @@ def read_odometry(message: Any) -> Odometry:
     return Odometry(seconds, pose.position.x, pose.position.y, yaw, twist.linear.x, twist.linear.y, twist.angular.z)
 
 
-def read_lens(info: Any, rectified: bool = False) -> Lens:
+def read_lens(info: Any, rectified: bool = False, image_size: tuple[int, int] | None = None) -> Lens:
     """From sensor_msgs/CameraInfo, whose figures are for the whole sensor, to the image as it is sent."""
+    if not (info.width or info.height or any(info.k)):  # as camera_info_manager leaves it with no file
+        if image_size is None:
+            raise WeedError("camera_info is not calibrated, and gives no image size")
+        return Lens(*image_size)
     matrix = np.array(info.p, float).reshape(3, 4)[:, :3] if rectified else np.array(info.k, float).reshape(3, 3)
-    across, down = max(info.binning_x, 1), max(info.binning_y, 1)
+    turn = tuple(map(float, info.r)) if rectified and any(info.r) else IDENTITY
+    roi, across, down = info.roi, max(info.binning_x, 1), max(info.binning_y, 1)
+    left, top, width, height = roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height
+    # image_proc rectifies into the raw window, whatever do_rectify says. Only the size tells that a driver did not.
+    if rectified and roi.do_rectify and image_size not in (None, (width // across, height // down)):
+        window = _rectified_window(info, matrix @ np.reshape(turn, (3, 3)), left, top, width, height)
+        if image_size == (window[2] // across, window[3] // down):
+            left, top, width, height = window
     if matrix.any():
-        matrix[:2, 2] += 0.5 - np.array([info.roi.x_offset, info.roi.y_offset])
+        matrix[:2, 2] += 0.5 - np.array([left, top])
         matrix[:2] /= [[across], [down]]
         matrix[:2, 2] -= 0.5
+    distortion = () if rectified else tuple(map(float, info.d))
     return Lens(
-        (info.roi.width or info.width) // across,
-        (info.roi.height or info.height) // down,
-        tuple(matrix.ravel().tolist()),
-        () if rectified else tuple(map(float, info.d)),
-        info.distortion_model,
+        width // across, height // down, tuple(matrix.ravel().tolist()), distortion, info.distortion_model, turn
     )
+
+
+def _rectified_window(info: Any, project: Floats, left: int, top: int, width: int, height: int) -> tuple[int, ...]:
+    """REP 104's rectified region, as image_geometry finds it: the box around the raw one's corners."""
+    raw = Lens(info.width, info.height, tuple(map(float, info.k)), tuple(map(float, info.d)), info.distortion_model)
+    corners = np.array([[x, y] for y in (top, top + height) for x in (left, left + width)], float)
+    seen = raw.rays(corners) @ project.T
+    with np.errstate(all="ignore"):
+        places = np.nan_to_num(seen[:, :2] / seen[:, 2:]).clip(-LARGEST, LARGEST)
+    start, end = np.ceil(places.min(axis=0)), np.floor(places.max(axis=0))
+    return tuple(int(value) for value in (*start, *(end - start)))
 
 
 class StaticFrames:

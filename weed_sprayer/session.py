@@ -42,6 +42,7 @@ class Session:
         self._transforms = StaticFrames()
         self._vehicle_frame: str | None = None
         self._infos: dict[str, Any] = {}
+        self._sizes: dict[str, tuple[int, int]] = {}  # of each camera's images
         self._problems: dict[str, str] = {}  # by camera: what is wrong with its camera_info or mount
 
     def on_odometry(self, now: float, message: Any) -> None:
@@ -58,16 +59,22 @@ class Session:
     def on_camera_info(self, camera: str, info: Any) -> None:
         self._infos[camera] = info
         try:
-            self.sprayer.set_lens(camera, read_lens(info, self._rectified))
+            self.sprayer.set_lens(camera, read_lens(info, self._rectified, self._sizes.get(camera)))
             if self.rig.cameras[camera].mount is None and self._vehicle_frame is not None:
                 self.sprayer.set_mount(camera, self._transforms.mount(self._vehicle_frame, info.header.frame_id))
             self._problems[camera] = ""
         except WeedError as error:
             self._problems[camera] = str(error)
 
+    def on_image_size(self, camera: str, width: int, height: int) -> None:
+        if (width, height) != self._sizes.get(camera):
+            self._sizes[camera] = width, height
+            self._place_cameras()
+        self.sprayer.set_image_size(camera, width, height)
+
     def on_frame(self, now: float, camera: str, frame: FrameResult) -> None:
         if frame.size:
-            self.sprayer.set_image_size(camera, *frame.size)
+            self.on_image_size(camera, *frame.size)
         if problem := self._problems.get(camera):
             self._complain(f"camera {camera}: {problem}")
         if problem or frame.fault:

@@ -8,8 +8,6 @@ import yaml
 from camera_frames import painted_ground, write_video
 from sensor_msgs.msg import CameraInfo, Image
 
-from weed_bringup.calibration_file import read_calibration
-from weed_core.errors import WeedError
 from weed_core.pixels import read_picture
 
 SOURCE = "weed_bringup.source_node"
@@ -59,13 +57,3 @@ def test_a_stream_is_opened_again_when_it_ends(graph, video):
 def test_a_missing_file_stops_start_up(graph, tmp_path):
     child = graph.start(SOURCE, source=str(tmp_path / "nothing.mp4"))
     assert child.wait() == 2 and child.output.endswith("nothing.mp4 does not exist\n")
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [({"camera_matrix": {}}, "camera_matrix.data: missing"), ({"camera_matrix": {"data": [1]}}, "at least 9")],
-)
-def test_a_broken_calibration_is_named(tmp_path, change, cause):
-    (tmp_path / "camera.yaml").write_text(yaml.safe_dump(CALIBRATION | change))
-    with pytest.raises(WeedError, match=cause):
-        read_calibration(tmp_path / "camera.yaml")

@@ -1,5 +1,6 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -14,6 +15,8 @@ from tf2_msgs.msg import TFMessage
 from weed_core.errors import WeedError
 from weed_sprayer.readings import StaticFrames, read_lens, read_odometry
 
+BARREL = [-0.05, 0.0, 0.0, 0.0, 0.0]
+PROJECTION = [900.0, 0.0, 960.0, 0.0, 0.0, 900.0, 540.0, 0.0, 0.0, 0.0, 1.0, 0.0]
 K = [1000.0, 0.0, 950.0, 0.0, 1010.0, 530.0, 0.0, 0.0, 1.0]
 angles = st.tuples(*[st.floats(-3, 3)] * 3).map(lambda turns: Rotation.from_euler("xyz", turns))
 shifts = st.tuples(*[st.floats(-1, 1)] * 3)
@@ -92,6 +95,41 @@ def test_a_rectified_image_uses_the_projection_and_no_distortion():
 
 def test_an_uncalibrated_camera_stays_uncalibrated():
     assert not read_lens(CameraInfo(width=640, height=480, binning_x=2)).calibrated
+
+
+def test_a_rectified_stereo_image_is_turned_back_into_the_optical_frame():
+    turn, p = Rotation.from_euler("xyz", [2, -3, 1], degrees=True).as_matrix(), np.array(PROJECTION).reshape(3, 4)
+    info = CameraInfo(width=1920, height=1080, k=K, d=BARREL, p=PROJECTION, r=turn.ravel().tolist())
+    raw = np.array([[300.0, 200.0], [1500.0, 900.0]])
+    rectified = cv2.undistortPoints(raw[:, None], np.reshape(K, (3, 3)), np.array(BARREL), R=turn, P=p).reshape(-1, 2)
+    lens, rays = read_lens(info, rectified=True), read_lens(info).rays(raw)
+    assert lens.rays(rectified) == pytest.approx(rays, abs=1e-4)
+    assert lens.pixels(rays) == pytest.approx(rectified, abs=0.1)
+
+
+def test_a_rectified_region_is_the_raw_window_or_its_own_as_the_images_size_tells():
+    roi = RegionOfInterest(x_offset=100, y_offset=40, width=800, height=600, do_rectify=True)
+    info = CameraInfo(width=1920, height=1080, k=K, d=BARREL, p=PROJECTION, roi=roi)
+    corners = np.array([[[100.0, 40]], [[900, 40]], [[100, 640]], [[900, 640]]])
+    places = cv2.undistortPoints(corners, np.reshape(K, (3, 3)), np.array(BARREL), P=np.reshape(PROJECTION, (3, 4)))
+    start, end = np.ceil(places.min(axis=(0, 1))), np.floor(places.max(axis=(0, 1)))
+    for size, origin in [((800, 600), (100, 40)), (tuple((end - start).astype(int).tolist()), start)]:
+        lens = read_lens(info, True, size)
+        assert (lens.width, lens.height) == size
+        assert lens.rays(np.array([[960.0, 540.0]]) - origin)[0] == pytest.approx([0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"width": 640, "height": 480, "k": [1.0, 0.0, 320.0, 0.0, 1.0, 240.0, 0.0, 0.0, 1.0]},
+        {"width": 640, "height": 480, "k": np.eye(3).ravel().tolist(), "d": [1.0], "distortion_model": "none"},
+    ],
+)
+def test_what_a_driver_sends_for_want_of_a_calibration_is_none(fields):
+    lens = read_lens(CameraInfo(**fields), image_size=(640, 480))
+    assert (lens.width, lens.height, lens.calibrated) == (640, 480, False)
 
 
 def test_the_heading_is_read_on_a_slope():

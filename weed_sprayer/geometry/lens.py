@@ -8,9 +8,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from weed_core.decoding import MAX_FILE_SIDE
 from weed_core.errors import WeedError
 from weed_sprayer.arrays import Floats
 
+IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+LARGEST = 1e6  # of any figure of a calibration; a long lens on a fine sensor has a focal length of some 10^4 pixels
+_SHORTEST_FOCAL = 0.05  # of the image's longer side; a fisheye has about 0.3
 _FISHEYE_MODELS = ("equidistant", "fisheye")
 _PINHOLE_MODELS = ("", "plumb_bob", "rational_polynomial")
 _PRECISELY = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
@@ -18,8 +22,9 @@ _PRECISELY = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
 
 @dataclass(frozen=True)
 class Lens:
-    """`k`, `d` and `model` are those of `camera_info`; an uncalibrated camera leaves `k` zero.
+    """`k`, `d` and `model` are those of `camera_info`; an uncalibrated camera leaves `k` zero, or a placeholder.
 
+    `r` is for a rectified image, and turns the optical frame into that image's.
     Pixels follow OpenCV here: (0, 0) is the centre of the first pixel.
     """
 
@@ -28,12 +33,19 @@ class Lens:
     k: tuple[float, ...] = (0.0,) * 9
     d: tuple[float, ...] = ()
     model: str = "plumb_bob"
+    r: tuple[float, ...] = IDENTITY
 
     def __post_init__(self) -> None:
-        if self.width < 2 or self.height < 2:
+        if not 2 <= min(self.width, self.height) <= max(self.width, self.height) <= MAX_FILE_SIDE:
             raise WeedError(f"camera_info gives an image of {self.width}×{self.height} pixels")
-        if len(self.k) != 9 or not all(math.isfinite(value) for value in (*self.k, *self.d)):
-            raise WeedError("camera_info holds a k or d that is not all numbers")
+        if len(self.k) != 9 or not all(abs(value) <= LARGEST for value in (*self.k, *self.d, *self.r)):
+            raise WeedError(f"camera_info holds a k, d or r that is not all numbers within ±{LARGEST:g}")
+        if not self.calibrated:
+            return
+        if self.k[6] or self.k[7]:
+            raise WeedError("the camera matrix is transposed: its centre belongs in the last column")
+        if self.r != IDENTITY and not np.allclose(self._turn @ self._turn.T, np.eye(3), atol=0.01):
+            raise WeedError("camera_info holds an r that is not a rotation")
         if not any(self.d):
             return
         if self.model not in _FISHEYE_MODELS + _PINHOLE_MODELS:
@@ -48,11 +60,16 @@ class Lens:
 
     @property
     def calibrated(self) -> bool:
-        return self.k[0] > 0 and self.k[4] > 0
+        """Some drivers fill in a focal length of one pixel."""
+        return min(self.k[0], self.k[4]) > max(_SHORTEST_FOCAL * max(self.width, self.height), 1)
 
     @property
     def matrix(self) -> Floats:
         return np.array(self.k, float).reshape(3, 3)
+
+    @property
+    def _turn(self) -> Floats:
+        return np.array(self.r, float).reshape(3, 3)
 
     @property
     def _distortion(self) -> Floats:
@@ -67,11 +84,15 @@ class Lens:
             # The default five steps leave pixels of error; OpenCV 4 takes criteria under another name.
             undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
             flat = undistort(points, self.matrix, self._distortion, R=None, P=None, criteria=_PRECISELY)
-        return np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+        rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+        if self.r == IDENTITY:
+            return rays
+        turned = rays @ self._turn
+        return turned / turned[:, 2:]
 
     def pixels(self, points: Floats) -> Floats:
         """(N, 3) points in front of the camera, in the optical frame, to (N, 2) pixels."""
         project = cv2.fisheye.projectPoints if self.model in _FISHEYE_MODELS else cv2.projectPoints
-        points = np.ascontiguousarray(points, float).reshape(-1, 1, 3)
+        points = np.ascontiguousarray(np.reshape(points, (-1, 3)) @ self._turn.T).reshape(-1, 1, 3)
         pixels, _ = project(points, np.zeros(3), np.zeros(3), self.matrix, self._distortion)
         return np.asarray(pixels, float).reshape(-1, 2)

@@ -75,7 +75,7 @@ class CameraTopics:
             self._session.on_camera_info(self.name, deserialize_message(data, CameraInfo))
 
     def _on_size(self, size: RegionOfInterest) -> None:
-        self._session.sprayer.set_image_size(self.name, size.width, size.height)
+        self._session.on_image_size(self.name, size.width, size.height)
 
     def _on_image_fault(self, fault: String) -> None:
         self._image_fault = fault.data

@@ -49,4 +49,5 @@ def take_snapshot(topic: str) -> tuple[Bgr, Lens]:
             executor.spin_once(timeout_sec=0.1)
     finally:
         rclpy.try_shutdown()
-    return read_picture(heard["image"]).bgr, read_lens(heard["info"], rectified=name.startswith("image_rect"))
+    picture = read_picture(heard["image"])
+    return picture.bgr, read_lens(heard["info"], name.startswith("image_rect"), (picture.width, picture.height))

@@ -115,7 +115,9 @@ def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture 
     if not infos.messages:
         return fail("calibration", infos.silence(), "start the camera's driver, or name the topic with --camera-info")
     try:
-        lens = read_lens(infos.messages[0], setup.sprayer.rectified)
+        lens = read_lens(
+            infos.messages[0], setup.sprayer.rectified, (picture.width, picture.height) if picture else None
+        )
     except WeedError as error:
         return fail("calibration", f"{infos.topic}: {error}", CALIBRATE_FIX)
     if not lens.calibrated:

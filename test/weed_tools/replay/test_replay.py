@@ -87,6 +87,14 @@ def test_frames_without_colour_are_named(tmp_path):
     assert "2 of 2 frames have no colour" in replay(bag).output
 
 
+def test_a_camera_info_that_is_all_zero_takes_its_size_from_the_images(tmp_path):
+    rows = list(drive(0.6))
+    for message in (message for topic, _, message in rows if "camera_info" in topic):
+        message.width = message.height = 0
+    replay(write_bag(tmp_path / "bag", rows), "--out", tmp_path)
+    assert "spraying" in {spell.state for spell in SprayLog(tmp_path / "spray_log.jsonl").spells}
+
+
 def test_the_written_bag_describes_itself_and_stays_off_a_robots_topics(first_run):
     out = first_run[1]
     with AnyReader([out / "bag"]) as reader:
