@@ -19,6 +19,7 @@ from weed_sprayer.spray_log.valve_audit import LAG, ValveAudit
 STATUS_PERIOD = 0.5  # s
 FIX_PERIOD = 0.19  # s; a faster receiver is thinned out to 5 Hz
 AUDIT_PERIOD = 0.2  # s
+_UNREPORTED = 0.1  # s at a job's end on which even healthy valves have not yet reported
 _FIX_PATIENCE = 0.2  # s by which a fix may lie outside the odometry that is known
 _FIX, _UNKNOWN_COVARIANCE = 0, 0  # a lower status is no fix, or not known
 
@@ -75,7 +76,8 @@ class Recorder:
             self._put("pulse", pulse.start, duration=duration, nozzle=int(pulse.nozzle), **start, **end)
         self.valves.add_pulses(events.pulses)
         if abs(now - self._audit_at) >= AUDIT_PERIOD:
-            self._put_deviations(now)
+            self._audit_at = now
+            self._put_deviations(now - LAG)
         for plant in events.plants:
             self._put(
                 "plant",
@@ -105,7 +107,7 @@ class Recorder:
     def close(self, now: float, status: Status, hardware: bool) -> None:
         self.add_status(now, status, hardware)
         self._put_status(now, status, hardware)
-        self._put_deviations(now + 2 * LAG)  # spray lands after the last command
+        self._put_deviations(now - _UNREPORTED)
         self._put("end", now)
         if self.file:
             self.file.close()
@@ -133,9 +135,9 @@ class Recorder:
             blanket_liquid=round(float(self._blanket_liquid), 6),
         )
 
-    def _put_deviations(self, now: float) -> None:
-        self._audit_at, history, boom = now, self._odometry.history, self._rig.boom
-        for nozzle, kind, start, end in self.valves.take(now - LAG):
+    def _put_deviations(self, until: float) -> None:
+        history, boom = self._odometry.history, self._rig.boom
+        for nozzle, kind, start, end in self.valves.take(until):
             places: dict[str, float] = {}
             for suffix, time in (("0", start), ("1", end)) if history.latest else ():
                 places |= _xy(history.pose_at(time).to_world(complex(boom.x, boom.nozzle_y[nozzle])), suffix)

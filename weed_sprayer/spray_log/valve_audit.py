@@ -45,6 +45,7 @@ class ValveAudit:
     def __init__(self, rig: Rig) -> None:
         self._timing, self._nozzles = rig.timing, rig.boom.nozzles
         self._tolerance = min(TOLERANCE, rig.timing.min_pulse / 2)
+        self._sequence: int | None
         self._reset()
 
     def add_pulses(self, pulses: Iterable[Pulse]) -> None:
@@ -72,7 +73,7 @@ class ValveAudit:
                 self._switch(nozzle, opened, self._heard_at)
 
     def take(self, until: float) -> list[Deviation]:
-        """Those up to a time that lies LAG in the past, or at the job's end."""
+        """Those up to a time by which both sides have had their say."""
         if until < self._until:  # the clock was set back
             self._reset()
         self._until = until
@@ -83,7 +84,7 @@ class ValveAudit:
 
     def _reset(self) -> None:
         self._valves = [_Valve() for _ in range(self._nozzles)]
-        self._sequence: int | None = None
+        self._sequence = None
         self._heard_at = self._until = -math.inf
         self._tracking = False
 
