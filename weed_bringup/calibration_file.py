@@ -49,9 +49,7 @@ class Calibration(Description):
         """Of the raw image."""
         d = self.distortion_coefficients
         if len(d) == 4 and any(d) and not self.distortion_model and self.fisheye_model is None:
-            raise WeedError(
-                "4 coefficients fit two models: add distortion_model: equidistant (fisheye) or plumb_bob"
-            )
+            raise WeedError("4 coefficients fit two models: add distortion_model: equidistant (fisheye) or plumb_bob")
         usual = "equidistant" if self.fisheye_model else "rational_polynomial" if len(d) > 5 else "plumb_bob"
         return Lens(self.image_width, self.image_height, self.camera_matrix, d, self.distortion_model or usual)
 

@@ -7,24 +7,23 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
-import numpy as np
 from pydantic import Field
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from weed_bringup.calibration_file import read_calibration
+from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Taken, device_frames, is_device, stream_frames
 from weed_core.errors import WeedError
+from weed_core.image_health import USUAL_LAG
 from weed_core.images import Bgr, picture_files, read_image
 from weed_core.video import USUAL_RATE, Video
 from weed_ros.diagnostics import Health, Meter
-from weed_ros.messages import image_message
+from weed_ros.messages import image_message, to_stamp
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
 
 RETRY_DELAY = 1.0  # s
-STREAM_TIMEOUT_MS = 3000
 
 
 class SourceSettings(NodeSettings):
@@ -32,9 +31,14 @@ class SourceSettings(NodeSettings):
     rate: float = Field(default=0.0, ge=0, le=1000, description="Frames a second. 0: the source's own, or 30 (Hz)")
     width: int = Field(default=0, ge=0, le=16384, description="Width to ask of a USB camera. 0: its default (px)")
     height: int = Field(default=0, ge=0, le=16384, description="Height to ask of a USB camera. 0: its default (px)")
+    exposure: float | None = Field(default=None, ge=1e-4, le=1, description="Of a USB camera. Unset: as it is (s)")
+    gain: int | None = Field(default=None, ge=0, description="Of a USB camera, in its driver's steps. Unset: as it is")
+    white_balance: int | None = Field(
+        default=None, ge=1000, le=15000, description="Colour temperature for a USB camera. Unset: as it is (K)"
+    )
     loop: bool = Field(default=True, description="Start a video or a folder again at its end")
     frame_id: str = Field(default="camera", description="The camera's optical frame")
-    calibration: str = Field(default="", description="A camera_calibration YAML file. Empty: uncalibrated")
+    calibration: str = Field(default="", description="A lens's YAML file, from ROS or OpenCV. Empty: uncalibrated")
 
 
 SETTINGS = SourceSettings
@@ -51,8 +55,10 @@ class SourceNode(ManagedNode[SourceSettings]):
         if not source:
             raise WeedError("set the parameter 'source' to a camera's number, a stream's URL, a video or pictures")
         self._calibration = read_calibration(Path(calibration).expanduser()).camera_info() if calibration else None
-        self._live = source.isdigit() or source.startswith("/dev/") or "://" in source
-        first = next(self._frames())
+        for name in ("exposure", "gain", "white_balance"):
+            if getattr(self.settings, name) is not None and not is_device(source):
+                raise WeedError(f"'{name}' can be set on a USB camera only")
+        _, first = next(self._frames())
         if self._calibration and first.shape[:2] != (self._calibration.height, self._calibration.width):
             raise WeedError(f"{calibration} is for another size than the frames' {first.shape[1]}x{first.shape[0]}")
 
@@ -76,10 +82,10 @@ class SourceNode(ManagedNode[SourceSettings]):
     def _read(self) -> None:
         while not self._stop.is_set():
             try:
-                for bgr in self._frames():
+                for taken, bgr in self._frames():
                     if self._stop.is_set():
                         return
-                    self._publish(bgr)
+                    self._publish(taken, bgr)
                 if not self.settings.loop:
                     self._problem = f"{self.settings.source} has ended"
                     return
@@ -87,8 +93,9 @@ class SourceNode(ManagedNode[SourceSettings]):
                 self._problem = f"{error}; trying again"
                 self._stop.wait(RETRY_DELAY)
 
-    def _publish(self, bgr: Bgr) -> None:
-        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self.settings.frame_id)
+    def _publish(self, taken: float, bgr: Bgr) -> None:
+        stamp = max(self.now() - (time.monotonic() - taken), 0.0)
+        header = Header(stamp=to_stamp(stamp), frame_id=self.settings.frame_id)
         info = self._calibration or CameraInfo(height=bgr.shape[0], width=bgr.shape[1])
         info.header = header
         self._infos.publish(info)
@@ -96,49 +103,27 @@ class SourceNode(ManagedNode[SourceSettings]):
         self._sent.add(0.0)
         self._problem = ""
 
-    def _frames(self) -> Iterator[Bgr]:
-        return self._live_frames() if self._live else self._paced_frames()
+    def _frames(self) -> Iterator[Taken]:
+        source = self.settings.source
+        if is_device(source):
+            return device_frames(self.settings, lambda how: self.get_logger().info(f"frames are stamped by {how}"))
+        return stream_frames(source) if "://" in source else self._played_frames(Path(source).expanduser())
 
-    def _paced_frames(self) -> Iterator[Bgr]:
-        path = Path(self.settings.source).expanduser()
-        pictures = picture_files(path)
-        video = None if pictures else Video(path)
-        frames = (frame.bgr for frame in video) if video else map(read_image, pictures.values())
-        period = 1 / (self.settings.rate or (video.rate if video else USUAL_RATE))
-        due = time.monotonic()
-        for bgr in frames:
-            yield bgr
-            due = max(due + period, time.monotonic())
-            self._stop.wait(due - time.monotonic())
-
-    def _live_frames(self) -> Iterator[Bgr]:
-        settings, source = self.settings, self.settings.source
-        if "://" in source:
-            timeouts = [
-                cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-                STREAM_TIMEOUT_MS,
-                cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-                STREAM_TIMEOUT_MS,
-            ]
-            capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, timeouts)
-            source = source.rpartition("@")[2]  # keep a password out of the log
+    def _played_frames(self, path: Path) -> Iterator[Taken]:
+        """Each is timed when it is due, so that the time of decoding is not taken for uneven motion."""
+        rate, start = self.settings.rate, time.monotonic()
+        if pictures := picture_files(path):
+            timed: Iterator[Taken] = ((n / USUAL_RATE, read_image(file)) for n, file in enumerate(pictures.values()))
         else:
-            capture = cv2.VideoCapture(f"/dev/video{source}" if source.isdigit() else source, cv2.CAP_V4L2)
-            wishes = {
-                cv2.CAP_PROP_FRAME_WIDTH: settings.width,
-                cv2.CAP_PROP_FRAME_HEIGHT: settings.height,
-                cv2.CAP_PROP_FPS: settings.rate,
-                cv2.CAP_PROP_BUFFERSIZE: 2,  # frames that queue in the driver would be stamped late
-            }
-            for name, value in wishes.items():
-                if value:
-                    capture.set(name, value)
-        try:
-            while (read := capture.read())[0]:
-                yield np.asarray(read[1], np.uint8)
-        finally:
-            capture.release()
-        raise WeedError(f"no frames come from camera {source}")
+            timed = Video(path).timed()
+        for number, (seconds, bgr) in enumerate(timed):
+            due = start + (number / rate if rate else seconds)
+            if (late := time.monotonic() - due) > USUAL_LAG:  # a computer that cannot keep up plays more slowly
+                start, due = start + late, due + late
+            if number:
+                self._stop.wait(due - time.monotonic())
+            yield due, bgr
+        self._stop.wait(1 / (rate or USUAL_RATE))
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 import functools
 import http.server
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from camera_frames import painted_ground, write_video
 from sensor_msgs.msg import CameraInfo, Image
 
 from weed_core.pixels import read_picture
+from weed_ros.messages import to_seconds
 
 SOURCE = "weed_bringup.source_node"
 FRAMES = [painted_ground(320, 240, seed=seed) for seed in range(3)]
@@ -40,6 +42,7 @@ def test_a_video_loops_with_its_calibration(graph, video, tmp_path):
     images, infos = graph.collect(Image, "image_raw"), graph.collect(CameraInfo, "camera_info")
     graph.until(lambda: len(images) > 3 and infos and shown(images) == {0, 1, 2})
     assert (infos[0].k[0], infos[0].d[0], infos[0].header.frame_id) == (300, 0.1, "camera")
+    assert all(to_seconds(image.header.stamp) == pytest.approx(time.time(), abs=60) for image in images)
     assert child.interrupt() == 0
 
 

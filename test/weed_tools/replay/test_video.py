@@ -1,0 +1,50 @@
+import json
+
+import pytest
+import yaml
+from camera_frames import write_video
+from drive_bag import FIRST_X, SPEED, field
+from label_sets import weedctl
+
+from weed_core.errors import WeedError
+from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.rig import example_rig_path
+
+RATE = 20
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("video")
+    write_video(folder / "drive.avi", [field().strip.view(FIRST_X + SPEED * n / RATE) for n in range(50)], RATE)
+    rig = yaml.safe_load(example_rig_path().read_text())
+    (camera,) = rig["cameras"].values()
+    k = list(Lens.ideal(864, 486, camera.pop("field_of_view_deg")).k)
+    (folder / "rig.yaml").write_text(yaml.safe_dump(rig))
+    for name, width in (("lens", 864), ("other", 1920)):
+        lens = {"image_width": width, "image_height": 486, "camera_matrix": k, "distortion_coefficients": []}
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump(lens))
+    return folder
+
+
+def replay(folder, name, *options):
+    weedctl("replay", folder / "drive.avi", "--device", "cpu", "--out", folder / name, *options)
+    return [json.loads(line) for line in (folder / name / "result.jsonl").read_text().splitlines()[1:]]
+
+
+def sprayed(records):
+    return [complex(record["x"], record["y"]) for record in records if record.get("state") == "sprayed"]
+
+
+def test_a_video_is_sprayed_at_its_own_times_through_a_calibrated_lens(folder):
+    records = replay(folder, "a", "--speed", SPEED, "--rig", folder / "rig.yaml", "--camera-info", folder / "lens.yaml")
+    stamps = [record["stamp"] for record in records if record["type"] == "frame"]
+    assert stamps == [10**9 + n * 10**9 // RATE for n in range(50)]
+    assert len(sprayed(records)) >= 3 and (folder / "a/report.html").exists()
+
+
+def test_a_video_whose_lens_is_not_stated_or_is_another_sizes_is_refused(folder):
+    with pytest.raises(WeedError, match=r"give --camera-info FILE, or cameras\.\w+\.field_of_view_deg"):
+        replay(folder, "b", "--rig", folder / "rig.yaml")
+    with pytest.raises(WeedError, match=r"is for 1920×486, but the frames .* are 864×486"):
+        replay(folder, "b", "--camera-info", folder / "other.yaml")
