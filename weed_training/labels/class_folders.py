@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from weed_training.labels.cleaning import Collector, upright_size
+from weed_core.images import picture_size
+from weed_training.labels.cleaning import Collector
 from weed_training.labels.files import Folder
 from weed_training.labels.splits import split_named
 from weed_training.labels.types import Plant
@@ -20,5 +21,5 @@ def read(folder: Folder, collector: Collector) -> None:
     for picture in folder.pictures:
         if picture.parent.name in names:
             with collector.reading(picture):
-                width, height, _ = upright_size(picture)
+                width, height, _ = picture_size(picture)
                 collector.add(picture, picture, [Plant(picture.parent.name, (0, 0, width, height))])

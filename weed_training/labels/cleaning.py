@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
 
 from weed_core.errors import WeedError
+from weed_core.images import picture_size
 from weed_training.labels.shapes import bounds
 from weed_training.labels.types import LabelledImage, Plant, Polygon, Problem
 
@@ -19,17 +18,6 @@ MAX_PLANTS_A_PICTURE = 20_000
 NOT_PLANTS = ("__ignore__", "_background_")
 # The EXIF orientations that swap width and height, and whether each then mirrors x and y.
 QUARTER_TURNS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
-
-
-def upright_size(path: Path) -> tuple[int, int, int]:
-    """Width and height as a viewer shows the picture, and its EXIF orientation."""
-    try:
-        with Image.open(path) as picture:
-            orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
-            width, height = picture.size
-    except (OSError, SyntaxError, struct.error, Image.DecompressionBombError) as error:
-        raise WeedError(f"{path.name} cannot be read as a picture: {error}") from error
-    return (height, width, orientation) if orientation in QUARTER_TURNS else (width, height, orientation)
 
 
 def _turned(plant: Plant, orientation: int, width: int, height: int) -> Plant:
@@ -80,7 +68,7 @@ class Collector:
             raise WeedError(f"{path.name} is labelled twice, here and in {self.label_files[path]}")
         if len(plants) > MAX_PLANTS_A_PICTURE:
             raise WeedError(f"{path.name} has more than the limit of {MAX_PLANTS_A_PICTURE} objects")
-        width, height, orientation = upright_size(path)
+        width, height, orientation = picture_size(path)
         if all(size) and size != (width, height):
             if size != (height, width) or orientation not in QUARTER_TURNS:
                 raise WeedError(f"{path.name} is {width}×{height}, but was labelled at {size[0]:g}×{size[1]:g}")

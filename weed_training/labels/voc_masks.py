@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from weed_core.errors import WeedError
-from weed_training.labels.cleaning import MAX_PLANTS_A_PICTURE, Collector, upright_size
+from weed_core.images import picture_size
+from weed_training.labels.cleaning import MAX_PLANTS_A_PICTURE, Collector
 from weed_training.labels.files import Folder, read_lines
 from weed_training.labels.masks import CLASS_MASKS, OBJECT_MASKS, colour_value, masks_by_picture, read_mask
 from weed_training.labels.shapes import masked_plant, number
@@ -60,7 +61,7 @@ def read(folder: Folder, collector: Collector) -> None:
     object_masks = masks_by_picture(folder, OBJECT_MASKS, collector)
     for picture, path in masks_by_picture(folder, CLASS_MASKS, collector).items():
         with collector.reading(path):
-            width, height, _ = upright_size(picture)
+            width, height, _ = picture_size(picture)
             classes = read_mask(path, width, height, as_colours=lists[0].name == BY_COLOUR)
             objects = read_mask(object_masks[picture], width, height) if picture in object_masks else None
             plants: list[Plant] = []

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from weed_core.errors import WeedError
+from weed_core.images import picture_size
 from weed_training.labels import remarks
-from weed_training.labels.cleaning import Collector, upright_size
+from weed_training.labels.cleaning import Collector
 from weed_training.labels.files import Folder, read_lines, read_yaml
 from weed_training.labels.shapes import number, outlined_plant, polygon
 from weed_training.labels.splits import split_named
@@ -145,7 +146,7 @@ def read(folder: Folder, collector: Collector) -> None:
     for path in files:
         with collector.reading(path):
             labelled.add(picture := folder.require_picture(path.stem, path))
-            width, height, _ = upright_size(picture)
+            width, height, _ = picture_size(picture)
             size, remark = (width, height), partial(collector.remark, path)
             plants = [_plant(line, f"line {row}", names, size, keypoints, remark) for row, line in _rows(path).items()]
             collector.add(picture, path, plants)
