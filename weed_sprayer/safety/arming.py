@@ -14,6 +14,11 @@ def _same(first: str, second: str) -> bool:
     return first.strip().casefold() == second.strip().casefold()
 
 
+def _named(crops: str) -> set[str]:
+    """A model of several crops is called maize+bean, and spares them all."""
+    return {crop.strip().casefold() for crop in crops.split("+")}
+
+
 def crop_refusal(settings: Settings, detector_crop: str) -> str:
     """A model takes every crop but its own for a weed."""
     if settings.mode == "fallow" or (settings.weed_classes and not detector_crop):
@@ -23,7 +28,7 @@ def crop_refusal(settings: Settings, detector_crop: str) -> str:
         return f"name the crop in this field with the parameter `crop`{hint}"
     if not detector_crop:
         return "the detector has announced no crop; for another detector, set crop_classes and weed_classes"
-    if not _same(settings.crop, detector_crop):
+    if not _named(settings.crop) <= _named(detector_crop):
         return f"the crop is {settings.crop!r}, but the detector was trained for {detector_crop!r}"
     return ""
 
