@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
@@ -21,6 +22,7 @@ from torch.utils.data import DataLoader, Dataset
 from weed_core.engines.choice import choose_device
 from weed_core.errors import WeedError
 from weed_training.checkpoint import Progress, RunState
+from weed_training.norm_statistics import NormStatistics
 from weed_training.precision import mixed_precision
 from weed_training.recipe import Recipe
 
@@ -31,6 +33,8 @@ FINAL_RATE_SHARE = 0.02
 MAX_VALIDATIONS = 20
 CHECKPOINT_SECONDS = 30.0
 MAX_GRADIENT_NORM = 10.0
+MAX_OVERFLOWS_IN_A_ROW = 50
+MAX_LOADER_WORKERS = 12
 
 Batch = tuple[Tensor, ...]
 
@@ -41,6 +45,7 @@ class Task(Protocol):
     network: nn.Module
     examples: int
     fingerprint: str
+    metric: str  # what `validate` measures
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch: ...
 
@@ -64,6 +69,11 @@ def rank() -> int:
     return int(os.environ.get("RANK", 0))
 
 
+def world_size() -> int:
+    """More than 1 only under torchrun. Otherwise nothing touches `distributed`, which Jetson builds may lack."""
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
 @contextmanager
 def training_device(device: str) -> Iterator[torch.device]:
     """This process's device, joined to the others where torchrun started several."""
@@ -72,12 +82,16 @@ def training_device(device: str) -> Iterator[torch.device]:
     if on_gpu:
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = True
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if world_size() > 1:
+        if not distributed.is_available():
+            raise WeedError(
+                f"PyTorch {torch.__version__} was built without distributed support; train without torchrun"
+            )
         distributed.init_process_group("nccl" if on_gpu else "gloo")
     try:
         yield chosen
     finally:
-        if distributed.is_initialized():
+        if world_size() > 1:
             distributed.destroy_process_group()
 
 
@@ -107,22 +121,32 @@ def _average(averaged: nn.Module, network: nn.Module, weight: float) -> None:
             old.lerp_(new, weight)
 
 
-def _batches(task: Task, recipe: Recipe, first_step: int, device: torch.device) -> Iterator[Batch]:
-    on_gpu = device.type == "cuda"
+def loader_workers(device: torch.device) -> int:
+    """None on the CPU, where the network needs every core."""
     cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return min(max(cores - 1, 0), MAX_LOADER_WORKERS) if device.type == "cuda" else 0
+
+
+def _start_worker(number: int) -> None:
+    # Each worker has one core.
+    cv2.setNumThreads(0)
+
+
+def _batches(task: Task, recipe: Recipe, first_step: int, device: torch.device) -> Iterator[Batch]:
     loader = DataLoader(
         SeededBatches(task, recipe),
         batch_size=None,
         sampler=itertools.count(first_step),
-        num_workers=min(cores - 1, 12) if on_gpu else 0,
-        pin_memory=on_gpu,
+        num_workers=loader_workers(device),
+        worker_init_fn=_start_worker,
+        pin_memory=device.type == "cuda",
     )
     return (tuple(tensor.to(device, non_blocking=True) for tensor in batch) for batch in loader)
 
 
 def agreed(value: float, device: torch.device) -> float:
     """The first process's value: clocks and scores differ between processes, their decisions must not."""
-    if not distributed.is_initialized():
+    if world_size() == 1:
         return value
     shared = torch.tensor(value, dtype=torch.float64, device=device)
     distributed.broadcast(shared, 0)
@@ -140,13 +164,13 @@ def _validate(task: Task, state: RunState, device: torch.device, loss: float) ->
     minutes_left = progress.seconds * (1 - progress.share) / progress.share / 60
     log.info(
         f"{progress.share:4.0%}  step {progress.step}  loss {loss:.3f}  "
-        f"validation {score:.3f} (best {progress.best_score:.3f})  {minutes_left:.1f} min left"
+        f"validation {task.metric} {score:.3f} (best {progress.best_score:.3f})  {minutes_left:.1f} min left"
     )
 
 
 def train(task: Task, recipe: Recipe, checkpoint: Path, device: torch.device) -> nn.Module:
     """Train, or go on from the checkpoint, and return the weights that validated best."""
-    processes = int(os.environ.get("WORLD_SIZE", 1))
+    processes = world_size()
     network = task.network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     networks = nn.ModuleDict({"trained": network})
     networks.update({name: copy.deepcopy(network).eval() for name in ("averaged", "best")})
@@ -156,13 +180,14 @@ def train(task: Task, recipe: Recipe, checkpoint: Path, device: torch.device) ->
         state.restore(checkpoint)
         log.info(f"resuming {checkpoint} at step {state.progress.step}, {state.progress.share:.0%} done")
     autocast = mixed_precision(network, device)
+    statistics, overflows = NormStatistics(network), 0
     if processes > 1:
         network = nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
 
     progress = state.progress
     steps_per_epoch = task.examples / (recipe.batch * processes)
     validations = min(MAX_VALIDATIONS, math.ceil(recipe.minutes or recipe.epochs))
-    scaler = torch.amp.GradScaler(device.type, enabled=device.type == "cuda")
+    scaler = torch.amp.GradScaler(device.type, enabled=autocast.fast_dtype == torch.float16)
     batches = _batches(task, recipe, progress.step, device)
     started, saved_at = time.monotonic() - progress.seconds, progress.seconds
     losses: list[Tensor] = []
@@ -175,11 +200,15 @@ def train(task: Task, recipe: Recipe, checkpoint: Path, device: torch.device) ->
         scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         scaler.unscale_(state.optimiser)
         norm = nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        overflows = overflows + 1 if statistics.undo_overflow() or not loss.isfinite() else 0
         # Before the step, which would spoil the weights and then the checkpoint. The scaler skips such steps itself.
-        if not scaler.is_enabled() and not (loss + norm).isfinite():
+        if overflows >= MAX_OVERFLOWS_IN_A_ROW or not (scaler.is_enabled() or (loss + norm).isfinite()):
             raise WeedError(f"training diverged at step {progress.step}; try a lower rate than {recipe.rate}")
         scaler.step(state.optimiser)
         scaler.update()
+        # It halves at every overflow, even one of the forward pass, and would take thousands of steps to grow back.
+        if scaler.get_scale() < 1:
+            scaler.update(1.0)
         losses.append(loss.detach())
         progress.step += 1
         # The average spans about the last tenth of the steps so far.

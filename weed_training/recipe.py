@@ -105,6 +105,13 @@ PAPER_RECIPES: dict[str, dict[str, object]] = {
 AnyRecipe = TypeVar("AnyRecipe", bound=Recipe)
 
 
+def setting_names(kind: type[Recipe]) -> str:
+    """As `--set` takes them, less those that this kind of recipe only inherits."""
+    own = [name for name in kind.model_fields if kind is Recipe or name not in Recipe.model_fields]
+    parts = [f"architecture.{part}" for part in DetectorArchitecture.model_fields]
+    return ", ".join(name for group in own for name in (parts if group == "architecture" else [group]))
+
+
 def make_recipe(kind: type[AnyRecipe], base: Mapping[str, object], changes: Iterable[str]) -> AnyRecipe:
     """The default recipe, overlaid with `base` and then with changes like `architecture.attention=se`."""
     fields: dict[str, Any] = kind.model_validate({}).model_dump() | copy.deepcopy(dict(base))

@@ -150,3 +150,8 @@ def test_recipes_take_changes_and_name_bad_ones():
     for change, cause in [("rat=1", "NAME=VALUE"), ("rate=-1", "rate: .*greater than 0"), ("input_size=50,64", "32")]:
         with pytest.raises(WeedError, match=cause):
             make_recipe(DetectorRecipe, {}, [change])
+
+
+def test_the_help_lists_what_can_be_set():
+    said = weedctl("train", "--help")
+    assert all(name in said for name in ("weight_decay", "architecture.backbone", "mosaic", "label_smoothing"))

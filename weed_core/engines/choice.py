@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -17,8 +18,12 @@ class Choice(NamedTuple):
     reason: str
 
 
+@cache
 def cuda_obstacle() -> str | None:
-    """Why CUDA cannot be used, if it cannot. Imports torch only where there is a driver."""
+    """Why CUDA cannot be used, if it cannot. Imports torch only where there is a driver.
+
+    Asked once, since an import that failed leaves a half-made module behind.
+    """
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -33,8 +38,9 @@ def cuda_obstacle() -> str | None:
             return f"PyTorch {torch.__version__} finds no usable GPU"
         # A build may see the GPU and still lack kernels for it.
         nms(torch.ones(1, 4, device="cuda"), torch.ones(1, device="cuda"), 0.5).cpu()
-    except (RuntimeError, ImportError, OSError) as error:
-        return f"PyTorch cannot run on the GPU: {str(error).splitlines()[0]}"
+    except Exception as error:  # builds that do not match each other fail in any way at all
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        return f"PyTorch cannot run on the GPU: {cause} (do torch and torchvision match each other and the driver?)"
     return None
 
 

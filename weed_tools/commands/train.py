@@ -11,6 +11,12 @@ import typer
 from weed_core.errors import WeedError
 from weed_tools.commands._model_options import Crops, Data, LabelFormat, print_figures
 from weed_tools.commands._pipeline_options import Device
+from weed_training.recipe import ClassifierRecipe, DetectorRecipe, Recipe, setting_names
+
+SET_HELP = (
+    f"NAME=VALUE in the recipe; may be repeated. Names: {setting_names(Recipe)}. "
+    f"For a detector: {setting_names(DetectorRecipe)}. For a classifier: {setting_names(ClassifierRecipe)}."
+)
 
 
 class Part(str, Enum):
@@ -35,9 +41,7 @@ def command(
     patience: Annotated[int | None, typer.Option(help="Stop after this many validations with no gain.")] = None,
     seed: int = 0,
     recipe: Annotated[RecipeName, typer.Option(help="Our recipe, or the paper's as stated.")] = RecipeName.default,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", help="NAME=VALUE in the recipe; may be repeated.")
-    ] = None,
+    changes: Annotated[list[str] | None, typer.Option("--set", help=SET_HELP)] = None,
     folds: Annotated[int | None, typer.Option(min=2, max=20, help="Cross-validate a classifier first.")] = None,
     credit: Annotated[str, typer.Option(help="Who made the data, for the manifest.")] = "",
     licence: Annotated[str, typer.Option(help="The data's licence, for the manifest.")] = "",
@@ -50,7 +54,7 @@ def command(
     from weed_training.job import Job
     from weed_training.labels.crops import crop_classes
     from weed_training.labels.reader import read_sound_labels, with_validation
-    from weed_training.recipe import ClassifierRecipe, DetectorRecipe, make_recipe, starting_fields
+    from weed_training.recipe import make_recipe, starting_fields
 
     if minutes is not None and epochs is not None:
         raise WeedError("give --minutes or --epochs, not both")

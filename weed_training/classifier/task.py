@@ -36,6 +36,8 @@ def balanced_odds(specimens: Sequence[Specimen], labels: np.ndarray) -> np.ndarr
 
 
 class ClassifierTask:
+    metric = "balanced accuracy"
+
     def __init__(
         self,
         network: MultiPath,

@@ -31,6 +31,8 @@ VALIDATION_THRESHOLD = 0.01
 
 
 class DetectorTask:
+    metric = "mean of mAP50 and mAP50:95"
+
     def __init__(
         self,
         network: McYoloV4,
