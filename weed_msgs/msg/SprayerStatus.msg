@@ -13,6 +13,8 @@ string crop
 float32 speed  # m/s
 float32 max_speed  # m/s that the rig allows at the present latency
 float32 latency  # s from an image's stamp to its detections reaching the sprayer
+float32 slip  # the share by which the odometry overstates the travel; NaN while no camera measures it
+float32 lag  # s by which the images' stamps are late; NaN until a change of speed has shown it
 float32 dose  # litres a hectare on sprayed ground, at this speed
 
 uint32 weeds_sprayed
