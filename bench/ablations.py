@@ -13,7 +13,7 @@ import torch
 from weed_core.manifest import Provenance
 from weed_training.detector.run import detector_task
 from weed_training.detector.scoring import average_precisions, true_detections
-from weed_training.job import Job
+from weed_training.job import TrainingJob
 from weed_training.labels.crops import crop_classes
 from weed_training.labels.reader import read_sound_labels
 from weed_training.loop import train
@@ -59,7 +59,7 @@ def main():
     arguments = parser.parse_args()
     labels = read_sound_labels(arguments.data)
     crops = crop_classes(labels.names, [arguments.crop])
-    job = Job("detector", labels, arguments.crop, crops, Provenance(data=arguments.data.name), arguments.work)
+    job = TrainingJob("detector", labels, arguments.crop, crops, Provenance(data=arguments.data.name), arguments.work)
     for name in arguments.only:
         runs = []
         for seed in arguments.seeds:

@@ -11,7 +11,7 @@
 
 /**/detector:
   ros__parameters:
-    model: soy  # soy, soy-paper, or the path of a folder that `weedctl train` wrote
+    # model: soy  # or bean, maize, or a folder that `weedctl train` wrote; left out, soy, and plants in fallow mode
     device: auto  # auto takes CUDA where it works and the CPU otherwise; or cpu, or cuda
     # threshold: 0.3  # least score of a weed, 0 to 1; left out, the one that the model was tuned with
     # crop_threshold: 0.15  # least score of a crop plant, 0 to 1; lower, so that faint crop is spared too

@@ -11,19 +11,21 @@ from numpy.typing import NDArray
 CROP = "crop"
 WEED = "weed"
 LABELS = (CROP, WEED)
+MASKS = ("crop_mask", "weed_mask")  # fields of Detections, and topics
 
 
 @dataclass(frozen=True, eq=False)
 class Detections:
     """Boxes in source pixels, best first.
 
-    `crop_mask` spans exactly the source image; each cell says from 0 to 255 how likely it is to be crop.
+    The masks span exactly the source image; each cell says from 0 to 255 how likely it is to be crop, or weed.
     """
 
     xyxy: NDArray[np.float32]
     scores: NDArray[np.float32]
     labels: NDArray[np.str_]
     crop_mask: NDArray[np.uint8] | None = None
+    weed_mask: NDArray[np.uint8] | None = None
 
     def __post_init__(self) -> None:
         count = len(self.scores)
@@ -37,7 +39,12 @@ class Detections:
 
     def __getitem__(self, index: Any) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
-        return Detections(self.xyxy[rows], self.scores[rows], self.labels[rows], self.crop_mask)
+        return replace(self, xyxy=self.xyxy[rows], scores=self.scores[rows], labels=self.labels[rows])
+
+    @property
+    def masks(self) -> dict[str, NDArray[np.uint8]]:
+        """Those that there are, by name."""
+        return {name: mask for name in MASKS if (mask := getattr(self, name)) is not None}
 
     def scaled(self, x_factor: float, y_factor: float) -> Detections:
         """The same plants in a stretched copy of the image."""

@@ -1,6 +1,7 @@
 """What perception makes of one image."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,11 @@ UNREADABLE = "unreadable"
 _NOTHING = Detections(np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.str_))
 
 
+class Familiarity(NamedTuple):
+    strangeness: float  # 1 is the model's limit; above it the plants or the light are unlike its training
+    weight: float  # from 0, where the frame shows nothing to judge by, to 1
+
+
 @dataclass(frozen=True)
 class FrameResult:
     nanoseconds: int
@@ -17,6 +23,7 @@ class FrameResult:
     fault: str = ""  # why nothing may be sprayed from it
     size: tuple[int, int] | None = None  # the image's width and height
     detections: Detections = _NOTHING
+    familiarity: Familiarity | None = None
 
     @property
     def stamp(self) -> float:

@@ -8,14 +8,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 FORMAT_VERSION = 1
 COARSEST_STRIDE = 32
+# For a detector that has chosen none.
+CROP_MASK_THRESHOLD, WEED_MASK_THRESHOLD = 0.15, 0.5
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Channels = Annotated[int, Field(ge=8, le=2048)]
 Side = Annotated[int, Field(ge=COARSEST_STRIDE, le=4096, multiple_of=COARSEST_STRIDE)]
 Length = Annotated[float, Field(gt=0)]
-Backbone = Literal["large", "small", "cspdarknet53"]
+Backbone = Literal["large", "small", "minimal", "cspdarknet53"]
 # A Literal does not read digits as an int does, and `--set` gives text.
-BlockConvs = Annotated[Literal[3, 5], BeforeValidator(lambda given: int(given) if given in ("3", "5") else given)]
+FromDigits = BeforeValidator(lambda given: int(given) if isinstance(given, str) and given.isdecimal() else given)
+Verdict = Literal["fit", "unfit", ""]
+MaskThreshold = Annotated[float, Field(ge=0.02, le=0.9)]
 Attention = Literal["cbam", "se", "eca", "none"]
 # No slash or colon: with those, timm would fetch the network from wherever a manifest says.
 NetworkName = Annotated[str, Field(pattern=r"^\w+(\.\w+)?$")]
@@ -30,9 +34,11 @@ class DetectorArchitecture(Record):
 
     backbone: Backbone = "large"
     widths: tuple[Channels, Channels, Channels] = (128, 256, 512)
-    block_convs: BlockConvs = 5
+    block_convs: Annotated[Literal[3, 5], FromDigits] = 5
     attention: Attention = "cbam"
+    finest_attention: Annotated[Literal[8, 16, 32], FromDigits] = 8
     crop_mask: bool = True
+    mask_stride: Annotated[Literal[4, 8], FromDigits] = 8
 
 
 class ClassifierArchitecture(Record):
@@ -48,6 +54,8 @@ class Provenance(Record):
     data: str
     crop_classes: tuple[str, ...] = ()
     picture_size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]] | None = None
+    ground_width: Length | None = None  # m across such a picture
+    colour: bool = True
     credit: str = ""
     licence: str = ""
 
@@ -81,6 +89,11 @@ class DetectorManifest(Manifest):
     threshold: Share = 0.3
     crop_threshold: Share = 0.15
     nms_iou: Share = 0.4
+    weed_mask: bool = False
+    crop_mask_threshold: MaskThreshold = CROP_MASK_THRESHOLD
+    weed_mask_threshold: MaskThreshold = WEED_MASK_THRESHOLD
+    fallow_only: bool = False  # it tells plant from soil, and calls every plant a weed
+    verdict: Verdict = ""  # on its spray over the validation split; empty if that was never judged
 
 
 class ClassifierManifest(Manifest):

@@ -14,6 +14,7 @@ from weed_core.manifest import FORMAT_VERSION, ClassifierManifest, DetectorManif
 from weed_core.resources import shipped_models
 
 Part = Literal["detector", "classifier"]
+FALLOW_MODEL = "plants"  # and the base of training
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
 GRAPH = "int8.onnx"

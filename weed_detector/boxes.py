@@ -49,5 +49,9 @@ def decode_corners(rows: Any, grid: Any) -> tuple[Any, Any]:
     return centres - halves, centres + halves
 
 
-def class_scores(rows: Any) -> Any:
-    return rows[..., OBJECTNESS, None] * rows[..., FIRST_CLASS:]
+def class_scores(rows: Any, fallow_only: bool = False) -> Any:
+    """With `fallow_only` every plant is a weed, and the crop's score is below any threshold."""
+    scores = rows[..., OBJECTNESS, None] * rows[..., FIRST_CLASS:]
+    if fallow_only:
+        scores[..., 0], scores[..., 1] = -1, rows[..., OBJECTNESS]
+    return scores

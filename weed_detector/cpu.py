@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from weed_core.engines.choice import Choice
 from weed_core.engines.known_answer import KnownAnswer
@@ -14,7 +13,7 @@ from weed_core.engines.openvino_engine import MAX_SHAPES, OpenVinoEngine
 from weed_core.images import Bgr
 from weed_core.manifest import DetectorManifest
 from weed_detector.boxes import anchor_grid
-from weed_detector.selection import Boxes, select_boxes
+from weed_detector.selection import Answer, select_boxes
 
 
 class CpuPipeline:
@@ -23,10 +22,11 @@ class CpuPipeline:
     ) -> None:
         self.engine = OpenVinoEngine(graph, choice.reason, threads, answer=answer)
         self._grid = lru_cache(MAX_SHAPES)(partial(anchor_grid, manifest.anchors))
-        self._nms_iou = manifest.nms_iou
+        self._manifest = manifest
 
-    def __call__(
-        self, bgr: Bgr, size: tuple[int, int], thresholds: tuple[float, float]
-    ) -> tuple[Boxes, NDArray[np.float32] | None]:
-        rows, *masks = self.engine(np.asarray(cv2.resize(bgr, size), np.uint8)[None])
-        return select_boxes(rows[0], self._grid(*size), thresholds, self._nms_iou), masks[0][0] if masks else None
+    def __call__(self, bgr: Bgr, size: tuple[int, int], thresholds: tuple[float, float]) -> Answer:
+        manifest = self._manifest
+        rows, *maps = self.engine(np.asarray(cv2.resize(bgr, size), np.uint8)[None])
+        boxes = select_boxes(rows[0], self._grid(*size), thresholds, manifest.nms_iou, manifest.fallow_only)
+        masks = list(maps[0].reshape(-1, *maps[0].shape[-2:])) if manifest.architecture.crop_mask else []
+        return Answer(boxes, masks, lambda: maps[-1][0])

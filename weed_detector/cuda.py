@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 from torchvision.ops import nms
@@ -16,7 +15,7 @@ from weed_core.images import Bgr
 from weed_core.manifest import DetectorManifest
 from weed_detector.boxes import anchor_grid, class_scores, decode_corners, fit_input
 from weed_detector.network import DeployedDetector, McYoloV4
-from weed_detector.selection import CLASS_SPACING, MAX_BOXES, MAX_CANDIDATES, Boxes
+from weed_detector.selection import CLASS_SPACING, MAX_BOXES, MAX_CANDIDATES, Answer, Selection
 
 
 class FrameToCandidates(nn.Module):
@@ -34,9 +33,13 @@ class FrameToCandidates(nn.Module):
         if size not in self._grids:
             self._grids[size] = torch.from_numpy(anchor_grid(self._manifest.anchors, *size)).to(frame.device)
         pixels = frame.permute(0, 3, 1, 2).to(next(self.parameters()).dtype)
-        rows, *masks = self.detector(interpolate(pixels, (height, width), mode="bilinear").permute(0, 2, 3, 1))
+        rows, *maps = self.detector(interpolate(pixels, (height, width), mode="bilinear").permute(0, 2, 3, 1))
         rows = rows[0].float().sigmoid()
-        return torch.cat(decode_corners(rows, self._grids[size]), 1), class_scores(rows), *masks
+        return (
+            torch.cat(decode_corners(rows, self._grids[size]), 1),
+            class_scores(rows, self._manifest.fallow_only),
+            *maps,
+        )
 
 
 class CudaPipeline:
@@ -54,14 +57,15 @@ class CudaPipeline:
         self._nms_iou = manifest.nms_iou
 
     @torch.inference_mode()
-    def __call__(
-        self, bgr: Bgr, size: tuple[int, int], thresholds: tuple[float, float]
-    ) -> tuple[Boxes, NDArray[np.float32] | None]:
-        all_boxes, all_scores, *masks = self.engine(bgr[None])
+    def __call__(self, bgr: Bgr, size: tuple[int, int], thresholds: tuple[float, float]) -> Answer:
+        all_boxes, all_scores, *masks, features = self.engine(bgr[None])
         rows, classes = (all_scores >= all_scores.new_tensor(thresholds)).nonzero().unbind(1)
         scores, best = all_scores[rows, classes].topk(min(len(rows), MAX_CANDIDATES))
         boxes, classes = all_boxes[rows[best]], classes[best]
         kept = nms(boxes + CLASS_SPACING * classes[:, None], scores, self._nms_iou)[:MAX_BOXES]
         found = torch.column_stack([boxes, scores, classes])[kept].cpu().numpy()
-        mask = masks[0][0].cpu().numpy() if masks else None
-        return Boxes(found[:, :4], found[:, 4], found[:, 5].astype(np.intp)), mask
+        return Answer(
+            Selection(found[:, :4], found[:, 4], found[:, 5].astype(np.intp)),
+            list(masks[0][0].cpu().numpy()) if masks else [],
+            lambda: features[0].float().cpu().numpy(),
+        )

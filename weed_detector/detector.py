@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from weed_core.detections import Detections
 from weed_core.engines.choice import choose_device
 from weed_core.engines.known_answer import read_known_answer
 from weed_core.errors import WeedError
+from weed_core.frame_result import Familiarity
 from weed_core.images import Bgr, require_bgr
 from weed_core.models import GRAPH, WEIGHTS, load_manifest, read_model_file
 from weed_detector.boxes import fit_input
 from weed_detector.cpu import CpuPipeline
+from weed_detector.familiarity import FAMILIAR, Familiar, Features, plant_cover
 
 if TYPE_CHECKING:
     from weed_detector.cuda import CudaPipeline
@@ -50,13 +54,33 @@ class Detector:
                 read_model_file(model, manifest, WEIGHTS), manifest, choice, threads, answer
             )
         self.engine = self._pipeline.engine
+        knows = FAMILIAR in manifest.sha256
+        self._familiar = Familiar.read(read_model_file(model, manifest, FAMILIAR)) if knows else None
+        self._last: tuple[Detections, tuple[int, int], Callable[[], Features]] | None = None
 
     def __call__(self, bgr: Bgr) -> Detections:
         require_bgr(bgr)
         height, width = bgr.shape[:2]
         size = self.input_size(width, height)
-        boxes, mask = self._pipeline(bgr, size, self._thresholds())
-        return boxes.in_frame(size, width, height, None if mask is None else (mask * 255 + 0.5).astype(np.uint8))
+        boxes, masks, features = self._pipeline(bgr, size, self._thresholds())
+        cells = [
+            np.asarray(cv2.convertScaleAbs(mask, alpha=255), np.uint8) for mask in masks[: 1 + self.manifest.weed_mask]
+        ]
+        if self.manifest.fallow_only and cells:
+            cells = [np.zeros_like(cells[0]), np.asarray(cv2.add(cells[0], cells[1]), np.uint8)]
+        found = boxes.in_frame(size, width, height, *cells)
+        self._last = found, (width, height), features
+        return found
+
+    def familiarity(self) -> Familiarity | None:
+        """Of the last frame; None if the model does not know what is familiar."""
+        return self._familiar.judge(*self.plant_features()) if self._familiar and self._last else None
+
+    def plant_features(self) -> tuple[Features, Features]:
+        """The last frame's features, and the share of each of their cells that is leaf."""
+        assert self._last
+        found, size, features = self._last
+        return (cells := features()), plant_cover(found, size, cells.shape)
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         """The width and height at which the network sees such a frame."""

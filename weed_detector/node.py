@@ -1,4 +1,4 @@
-"""The detector node: images in; boxes, the crop mask and the state of each camera out."""
+"""The detector node: images in; boxes, masks and the state of each camera out."""
 
 from __future__ import annotations
 
@@ -11,12 +11,13 @@ from pydantic import Field
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
+from weed_msgs.msg import Familiarity
 
-from weed_core.detections import Detections
+from weed_core.detections import MASKS, Detections
 from weed_core.drawing import draw_detections
 from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.frame_store import FrameStore
-from weed_core.image_health import NO_COLOUR, USUAL_LAG
+from weed_core.image_health import USUAL_LAG
 from weed_core.pixels import Picture
 from weed_detector import Detector
 from weed_detector.doubtful import DoubtfulFrames, is_doubtful
@@ -79,6 +80,8 @@ class DetectorNode(ManagedNode[DetectorSettings]):
             model=self.settings.model,
             engine=self.detector.engine.description,
             has_crop_mask=manifest.architecture.crop_mask,
+            has_weed_mask=manifest.weed_mask,
+            **manifest.model_dump(include={"crop_mask_threshold", "weed_mask_threshold", "fallow_only", "verdict"}),
         )
         self._announcer.announce_threshold(self.detector.threshold)
         self._guard = ArmedGuard(self, {"threshold": ge, "crop_threshold": le})
@@ -127,7 +130,8 @@ class _Channel:
     def __init__(self, node: DetectorNode, camera: str) -> None:
         self._node, self._camera = node, camera
         self._detections = node.publisher(Detection2DArray, camera_topic(camera, "detections"))
-        self._mask = node.publisher(Image, camera_topic(camera, "crop_mask"))
+        self._masks = {name: node.publisher(Image, camera_topic(camera, name)) for name in MASKS}
+        self._familiarity = node.publisher(Familiarity, camera_topic(camera, "familiarity"))
         self._annotated = node.publisher(Image, camera_topic(camera, "annotated"), 1)
         self._faults = node.publisher(String, camera_topic(camera, "image_fault"), LATCHED)
         self._sizes = node.publisher(RegionOfInterest, camera_topic(camera, "image_size"), LATCHED)
@@ -150,9 +154,6 @@ class _Channel:
         health.values |= {camera_topic(self._camera, key): value for key, value in values.items()}
         if self._fault:
             health.errors.append(self._input.problem or f"{self._input.topic}: {self._fault}")
-        elif self._step.watch.grey:
-            health.warnings.append(f"{self._input.topic}: the frames have {NO_COLOUR}")
-            self._node.complain(health.warnings[-1])
         elif (lag := self._lag.median_ms()) > 1000 * USUAL_LAG:
             advice = "if the camera's clock is off, set stamp_offset; for a bag, use_sim_time"
             health.warnings.append(f"{self._input.topic}: stamps lag by {lag:.0f} ms; {advice}")
@@ -167,6 +168,8 @@ class _Channel:
         self._work.add(finished - started)
         self._latency.add(now - stamp + finished - started)
 
+        if frame.familiarity:
+            self._familiarity.publish(Familiarity(header=frame_header(frame), **frame.familiarity._asdict()))
         if node.store:
             node.store.put(self._camera, nanoseconds, picture, finished - started)
         if node.doubtful and not self._fault and is_doubtful(detections, node.detector.threshold):
@@ -181,8 +184,8 @@ class _Channel:
         self._set_fault(frame.fault)
 
     def _publish(self, frame: FrameResult) -> None:
-        if frame.detections.crop_mask is not None:
-            self._mask.publish(image_message(frame.detections.crop_mask, frame_header(frame)))
+        for name, mask in frame.detections.masks.items():
+            self._masks[name].publish(image_message(mask, frame_header(frame)))
         self._detections.publish(write_detections(frame.nanoseconds, frame.frame_id, frame.detections))
 
     def _annotate(self, picture: Picture, detections: Detections, header: Header) -> None:

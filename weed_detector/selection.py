@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -20,35 +21,45 @@ CLASS_SPACING = 1 << 15
 LABEL_OF_CLASS = np.array(LABELS)
 
 
-class Boxes(NamedTuple):
-    """In the network's pixels, best first."""
+class Selection(NamedTuple):
+    """Boxes in the network's pixels, best first."""
 
     xyxy: NDArray[np.float32]
     scores: NDArray[np.float32]
     classes: NDArray[np.intp]
 
-    def in_frame(
-        self, size: tuple[int, int], width: int, height: int, crop_mask: NDArray[np.uint8] | None = None
-    ) -> Detections:
+    def in_frame(self, size: tuple[int, int], width: int, height: int, *masks: NDArray[np.uint8]) -> Detections:
         """These boxes, found at the input `size`, in the pixels of the frame and clipped to it."""
         limits = np.array([width, height] * 2, np.float32)
         xyxy = np.minimum(np.maximum(self.xyxy * (limits / np.array(size * 2, np.float32)), 0), limits)
         inside = (xyxy[:, 2] > xyxy[:, 0]) & (xyxy[:, 3] > xyxy[:, 1])
-        return Detections(xyxy[inside], self.scores[inside], LABEL_OF_CLASS[self.classes[inside]], crop_mask)
+        return Detections(xyxy[inside], self.scores[inside], LABEL_OF_CLASS[self.classes[inside]], *masks)
+
+
+class Answer(NamedTuple):
+    """What either engine makes of one frame. The next call overwrites the masks and the features."""
+
+    boxes: Selection
+    masks: Sequence[NDArray[np.float32]]  # crop and weed, as far as the graph has them
+    features: Callable[[], NDArray[np.float32]]
 
 
 def select_boxes(
-    rows: NDArray[np.float32], grid: NDArray[np.float32], thresholds: tuple[float, float], nms_iou: float
-) -> Boxes:
+    rows: NDArray[np.float32],
+    grid: NDArray[np.float32],
+    thresholds: tuple[float, float],
+    nms_iou: float,
+    fallow_only: bool = False,
+) -> Selection:
     """A plant that may be crop or weed gives a box of each class, so that neither hides the other."""
     faintest = min(max(min(thresholds), TINY), 1 - TINY)
     likely = np.flatnonzero(rows[:, OBJECTNESS] >= math.log(faintest / (1 - faintest)))
     probabilities = np.tanh(rows[likely] / 2) / 2 + 0.5  # the sigmoid, in a form that cannot overflow
-    all_scores = class_scores(probabilities)
+    all_scores = class_scores(probabilities, fallow_only)
     picks, classes = np.nonzero(all_scores >= thresholds)
     scores = all_scores[picks, classes]
     low, high = decode_corners(probabilities[picks], grid[likely[picks]])
     xywh = np.hstack([low + CLASS_SPACING * classes[:, None], high - low])
     found = cv2.dnn.NMSBoxes(xywh, scores, 0, nms_iou, top_k=MAX_CANDIDATES)  # type: ignore[arg-type]
     kept = np.ravel(np.asarray(found, np.intp))[:MAX_BOXES]
-    return Boxes(np.hstack([low[kept], high[kept]]), scores[kept], classes[kept])
+    return Selection(np.hstack([low[kept], high[kept]]), scores[kept], classes[kept])

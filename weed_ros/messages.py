@@ -54,5 +54,5 @@ def fill_bytes(data: array, source: NDArray) -> None:
 def read_mask(message: Image) -> NDArray[np.uint8]:
     height, width, step = message.height, message.width, message.step
     if message.encoding not in ("mono8", "8UC1") or not 0 < width <= step or not 0 < height * step <= len(message.data):
-        raise WeedError(f"a crop mask must be a whole mono8 image, not {len(message.data)} bytes of {message.encoding}")
+        raise WeedError(f"a mask must be a whole mono8 image, not {len(message.data)} bytes of {message.encoding}")
     return np.frombuffer(message.data, np.uint8, height * step).reshape(height, step)[:, :width]

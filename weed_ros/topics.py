@@ -51,7 +51,9 @@ def explain_silence(node: Node, topic: str, message_types: list[Any]) -> str:
     others = [
         name
         for name, types in node.get_topic_names_and_types()
-        if set(types) & set(wanted) and not name.endswith(("/crop_mask", "/annotated")) and node.count_publishers(name)
+        if set(types) & set(wanted)
+        and not name.endswith(("/crop_mask", "/weed_mask", "/annotated"))
+        and node.count_publishers(name)
     ]
     instead = f"of its type there is {', '.join(sorted(others)[:8])}" if others else f"no topic carries {wanted[0]}"
     return f"waiting for {topic}: nobody publishes it; {instead}"

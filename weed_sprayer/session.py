@@ -81,6 +81,8 @@ class Session:
             self.sprayer.image_fault(camera, problem or f"image fault: {frame.fault}")
         else:
             self.sprayer.add_detections(now, camera, frame.stamp, frame.detections)
+            if frame.familiarity:
+                self.sprayer.add_familiarity(camera, frame.stamp, frame.familiarity)
 
     def on_valves(self, now: float, status: Any) -> None:
         last, self.valves = self.valves, status

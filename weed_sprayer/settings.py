@@ -25,8 +25,14 @@ class Settings(StopSettings, Description):
     )
 
     crop_margin: float = Field(default=0.02, ge=0, le=0.3, description="No spray is planned this near to crop (m)")
-    crop_mask_threshold: float = Field(
-        default=0.15, ge=0.02, le=0.5, description="The faintest plant in the crop mask that is kept clear"
+    crop_mask_threshold: float | None = Field(
+        default=None,
+        ge=0.02,
+        le=0.9,
+        description="The faintest crop in the mask that is kept clear. Unset: the model's",
+    )
+    weed_mask_threshold: float | None = Field(
+        default=None, ge=0.02, le=0.9, description="The faintest weed in the mask that is sprayed. Unset: the model's"
     )
     crop_box_threshold: float = Field(default=0.1, ge=0, le=1, description="A crop box is kept clear from this score")
     confirmations: int = Field(default=2, ge=1, le=10, description="Frames that must show a weed before it is sprayed")
@@ -74,7 +80,10 @@ class Settings(StopSettings, Description):
 MEANING = ("mode", "crop_classes", "weed_classes")
 SAFER: Safer = {
     **dict.fromkeys(["crop_margin", "confirmations", "second_opinion", "require_heartbeat"], ge),
-    **dict.fromkeys(["crop_mask_threshold", "crop_box_threshold", "spare_score", "odometry_jump"], le),
+    **dict.fromkeys(["crop_box_threshold", "spare_score", "odometry_jump"], le),
+    # Unset means the model's, which may be either higher or lower.
+    "crop_mask_threshold": lambda new, old: None not in (new, old) and new <= old,
+    "weed_mask_threshold": lambda new, old: None not in (new, old) and new >= old,
     **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], le),
     "max_dose": lambda new, old: new is not None and (old is None or new < old),
     "leave_species": lambda new, old: set(new) >= set(old),

@@ -13,10 +13,12 @@ import numpy as np
 
 from weed_core.detections import WEED, Detections
 from weed_core.errors import WeedError
+from weed_core.frame_result import Familiarity
 from weed_core.tightening import refuse_loosening
 from weed_sprayer import records
 from weed_sprayer.arrays import Flags, Image
 from weed_sprayer.command import Command
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Mount, Rig
 from weed_sprayer.mapping.field import Field
@@ -27,6 +29,7 @@ from weed_sprayer.planning.schedule import PulseRequest, Schedule
 from weed_sprayer.records import Events, Plant, Status
 from weed_sprayer.safety import arming
 from weed_sprayer.safety.camera_stream import MAX_BOXES, CameraStream
+from weed_sprayer.safety.familiarity import FamiliarityWatch
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
 from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms
@@ -104,10 +107,12 @@ class Sprayer:
             if trusted and stream.size_problem:
                 self._forget_plants()
 
-    def set_detector(self, crop: str) -> None:
+    def set_detector(self, crop: str, profile: DetectorProfile = DetectorProfile()) -> None:  # noqa: B008
         """The crop that the detector announces, or "" if it announces none."""
-        if crop != self._detector_crop:
-            self._detector_crop = crop
+        if (crop, profile) != (self._detector_crop, self._field.detector):
+            self._detector_crop, self._field.detector = crop, profile
+            for stream in self._streams.values():
+                stream.familiarity = FamiliarityWatch()
             self._forget_plants()
             self._check_set_up()
 
@@ -184,6 +189,11 @@ class Sprayer:
         if WEED in detections.labels:
             self._field.opinion.expect(now)
 
+    def add_familiarity(self, camera: str, stamp: float, reading: Familiarity) -> None:
+        stream = self._streams[camera]
+        if self._can_place(stream, stamp):
+            stream.familiarity.hear(self.odometry.history.pose_at(stamp).position, reading)
+
     def add_species(
         self, now: float, camera: str, stamp: float, xyxy: Image, labels: Sequence[str], scores: Sequence[float]
     ) -> None:
@@ -210,9 +220,9 @@ class Sprayer:
 
     def status(self, now: float) -> Status:
         self._tick(now)
-        _, state, reasons, dry_run_notes = self._safety.update(self._alarms(now))
+        _, state, reasons, noted = self._safety.update(self._alarms(now))
         speed = self.odometry.history.latest.vx if self.odometry.history.latest else 0.0
-        notes = [*dry_run_notes, self._field.opinion.note(now)]
+        notes = [*noted, self._field.opinion.note(now)]
         if 0 < (max_speed := self._max_speed()) < min(speed, self.rig.speed.max):
             notes.append("too fast for the cameras' latency and view: weeds may be missed")
         dose = self.rig.boom.dose(speed) if self.rig.speed.min <= speed <= self.rig.speed.max else 0.0
@@ -281,10 +291,10 @@ class Sprayer:
         step = last.pose.to_vehicle(pose.position).real
         if self._safety.armed and self._inhibited_at < self._now and odometry.vx > 0:
             self._ledger.totals.area_covered += step * self.rig.boom.width
-        if abs(pose.position - self._swept_at) > _SWEEP or field.dosed.reverses(step):
+        if abs(pose.position - self._swept_at) > _SWEEP or field.dosed.returns(pose):
             self._swept_at = pose.position
             self._ledger.record_plants(field.retire_passed(pose))
-        field.dosed.move(step, pose.position)
+        field.dosed.move(pose)
 
     def _set_geometry(self, stream: CameraStream, lens: Lens | None, mount: Mount | None) -> None:
         if stream.view:
@@ -300,7 +310,9 @@ class Sprayer:
 
     def _check_set_up(self) -> None:
         streams, classifier_problem = self._streams.values(), self._classifier_refusal()
-        self._set_up = arming.set_up_alarms(self.rig, self.settings, streams, self._detector_crop, classifier_problem)
+        self._set_up = arming.set_up_alarms(
+            self.rig, self.settings, streams, self._detector_crop, self._field.detector, classifier_problem
+        )
         self._coverage = coverage_alarms(streams)
         self._safety.update(self._set_up)
 
@@ -312,21 +324,23 @@ class Sprayer:
         alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion, settings.max_dose) if motion else [])
         alarms += self._valves.alarms(now, settings.valves_timeout)
         alarms += [alarm for stream in self._streams.values() for alarm in stream.alarms(now, settings.image_timeout)]
+        unfamiliar = Fault.UNFAMILIAR_CROP if settings.mode == "selective" else Fault.UNFAMILIAR_FALLOW
+        alarms += [
+            unfamiliar(each.name, each.nozzles) for each in self._streams.values() if each.familiarity.unfamiliar
+        ]
         return alarms + self._coverage
 
     def _requests(self, now: float, allowed: Flags | None) -> list[PulseRequest]:
-        motion, tracks = self.odometry.history.latest, self._field.tracks
-        if motion is None or not len(tracks):
+        motion, field, tracks = self.odometry.history.latest, self._field, self._field.tracks
+        if motion is None or not (len(tracks) or field.sprays_leaves):
             return []
         centres = motion.predict(now).to_vehicle(tracks.position)
-        rows = np.flatnonzero(self._planner.due(motion, centres, tracks.half))
-        if not len(rows) or not len(rows := self._field.targets(rows)):
-            return []
+        rows = field.targets(np.flatnonzero(self._planner.due(motion, centres, tracks.half)))
         requests: list[PulseRequest] = []
         reasons = [records.VALVES_CLOSED] * len(rows)
-        if allowed is not None:
-            around = self._field.surroundings()
-            requests, reasons = self._planner.plan(now, motion, around, centres[rows], tracks.half[rows], allowed)
+        if allowed is not None and (len(rows) or field.sprays_leaves):
+            weeds = field.weeds(rows, centres[rows])
+            requests, reasons = self._planner.plan(now, motion, field.surroundings(), weeds, allowed)
         # The reason that counts is the last one before the boom reaches the weed.
         ahead = centres[rows].real > self.rig.boom.x
         tracks.obstacle[rows[ahead]] = np.array(reasons, object)[ahead]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -25,6 +27,20 @@ class Progress:
     validations: int = 0
     best_validation: int = 0
     best_score: float = -1.0
+
+
+def _agrees(stored: object, present: object) -> bool:
+    """A setting that the checkpoint does not name cannot disagree."""
+    if isinstance(stored, dict) and isinstance(present, dict):
+        return all(present.get(name) == value for name, value in stored.items())
+    return stored == present
+
+
+def stored_settings(path: Path) -> dict[str, Any]:
+    """Empty where there is no checkpoint, or one that `restore` will refuse."""
+    with suppress(OSError, SafetensorError, KeyError), safe_open(path, "pt") as file:
+        return dict(json.loads((file.metadata() or {})["settings"]))
+    return {}
 
 
 @dataclass
@@ -62,7 +78,7 @@ class RunState:
         if metadata.get("format_version") != FORMAT_VERSION:
             raise WeedError(f"the checkpoint {path} has format {metadata.get('format_version')}; upgrade to read it")
         stored = json.loads(metadata["settings"])
-        if changed := sorted(name for name, value in stored.items() if self.settings.get(name) != value):
+        if changed := sorted(name for name, value in stored.items() if not _agrees(value, self.settings.get(name))):
             raise WeedError(
                 f"the checkpoint {path} is of a run with other {', '.join(changed)}; "
                 "repeat that run's command to resume it, or delete the file to start afresh"

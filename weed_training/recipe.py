@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
@@ -10,7 +11,9 @@ from pydantic import Field, ValidationError
 
 from weed_core.errors import WeedError
 from weed_core.manifest import DetectorArchitecture, NetworkName, Record, Share, Side
-from weed_core.models import first_fault, load_manifest
+from weed_core.models import FALLOW_MODEL, first_fault, load_manifest, shipped_names
+
+IMAGENET = "imagenet"
 
 
 class Recipe(Record):
@@ -37,13 +40,17 @@ class DetectorRecipe(Recipe):
     batch: int = Field(default=8, ge=2, le=4096)
     rate: float = Field(default=0.003, gt=0)
     backbone_rate_share: float = Field(default=0.3, ge=0)
-    architecture: DetectorArchitecture = DetectorArchitecture(backbone="small", widths=(32, 64, 96), block_convs=3)
+    architecture: DetectorArchitecture = DetectorArchitecture(
+        backbone="minimal", widths=(48, 64, 96), block_convs=3, finest_attention=16, mask_stride=4
+    )
     input_size: tuple[Side, Side] | None = None
     anchors: Literal["kmeans++", "kmeans", "coco"] = "kmeans++"
     assignment: Literal["aligned", "best-anchor"] = "aligned"
     freeze_early_layers: bool = True
     mosaic: Share = 0.5
     pasted_plants: float | None = Field(default=None, ge=0, le=20, description="a picture; unset: if weeds are rare")
+    harsh_light: Share = 0.6
+    close_ups: Share = 0.05
     noise: Share = 0.05
     enhancement: Share = 0.03
     teacher: str = Field(default="", description="a model of this crop, whose answers are learnt too")
@@ -80,6 +87,8 @@ PAPER_RECIPES: dict[str, dict[str, object]] = {
         "assignment": "best-anchor",
         "freeze_early_layers": False,
         "pasted_plants": 0,
+        "harsh_light": 0,
+        "close_ups": 0,
         "noise": 0.6,
         "enhancement": 0.5,
         "jitter": False,
@@ -129,9 +138,21 @@ def make_recipe(kind: type[AnyRecipe], base: Mapping[str, object], changes: Iter
         raise WeedError(f"recipe: {first_fault(error)}") from error
 
 
-def starting_fields(part: str, as_in_paper: bool, start: str) -> dict[str, object]:
-    """The paper's settings if asked for, and the network of the model to start from."""
+def starting_fields(
+    part: str, as_in_paper: bool, start: str, changes: Iterable[str] = (), resumed: Mapping[str, Any] | None = None
+) -> dict[str, object]:
+    """The paper's settings if asked for, and the network of the model to start from.
+
+    Unasked, a detector starts from the shipped base if it is to have that network, and a `resumed` run keeps its own.
+    """
     fields = dict(PAPER_RECIPES[part]) if as_in_paper else {}
+    if part == "detector" and not start:
+        if resumed:
+            network = DetectorArchitecture.model_validate(resumed["architecture"]).model_dump()
+            return fields | {"start": resumed["start"], "architecture": network}
+        own_network = any(re.match(r"\s*(architecture\.(?!crop_mask)|pretrained|start)", change) for change in changes)
+        start = IMAGENET if as_in_paper or own_network or FALLOW_MODEL not in shipped_names() else FALLOW_MODEL
+    start = "" if start == IMAGENET else start
     if start and part == "detector":
         fields["architecture"] = load_manifest(start, "detector").architecture.model_dump() | {"crop_mask": True}
     elif start:

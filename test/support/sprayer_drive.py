@@ -49,9 +49,9 @@ def rows_of_crop(length):
 
 
 class Drive:
-    def __init__(self, plants=(), rig=None, mask=True, **settings):
+    def __init__(self, plants=(), rig=None, mask=True, weed_mask=False, **settings):
         self.rig = rig or rig_with()
-        self.plants, self.mask = list(plants), mask
+        self.plants, self.mask, self.weed_mask = list(plants), mask, weed_mask
         self.sprayer = Sprayer(self.rig, Settings(**{"crop": "soy", **settings}))
         self.now, self.position, self.yaw = 100.0, 0j, 0.0
         self.silent = set()  # of "odometry", "valves", "heartbeat" and the cameras' names
@@ -98,7 +98,7 @@ class Drive:
 
     def show(self, camera):
         mount = self.rig.cameras[camera].mount
-        boxes, shown, mask = [], [], np.zeros((60, 110), np.uint8)
+        boxes, shown, masks = [], [], {label: np.zeros((60, 110), np.uint8) for label in ("crop", "weed")}
         for plant in self.plants:
             offset = (complex(plant.x, plant.y) - self.position) * cmath.rect(1, -self.yaw) - complex(mount.x, mount.y)
             u, v, radius = 550 - 1000 * offset.imag, 300 - 1000 * offset.real, 1000 * plant.radius
@@ -106,13 +106,17 @@ class Drive:
             if box[2] > box[0] + 1 and box[3] > box[1] + 1:
                 boxes.append(box)
                 shown.append(plant)
-                if plant.label == "crop" and plant.in_mask:
-                    mask[np.hypot(np.arange(5, 1100, 10) - u, np.arange(5, 600, 10)[:, None] - v) < radius] = (
-                        plant.in_mask
-                    )
+                if plant.label in masks and plant.in_mask:
+                    leaf = np.hypot(np.arange(5, 1100, 10) - u, np.arange(5, 600, 10)[:, None] - v) < radius
+                    masks[plant.label][leaf] = plant.in_mask
         xyxy = np.array(boxes, np.float32).reshape(-1, 4)
         scores, labels = np.array([p.score for p in shown], np.float32), np.array([p.label for p in shown], str)
-        frame = Frame(self.now, Detections(xyxy, scores, labels, mask if self.mask else None))
+        frame = Frame(
+            self.now,
+            Detections(
+                xyxy, scores, labels, masks["crop"] if self.mask else None, masks["weed"] if self.weed_mask else None
+            )[scores > 0],
+        )
         self.deliver(camera, frame, lambda frame: self.sprayer.add_detections(self.now, camera, *frame))
         if looked := [index for index, plant in enumerate(shown) if plant.species]:
             species = [shown[index].species for index in looked]

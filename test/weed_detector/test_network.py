@@ -15,15 +15,26 @@ def test_the_parameter_count_is_the_papers(attention, published):
     assert sum(parameter.numel() for parameter in network.parameters()) == pytest.approx(published, rel=0.01)
 
 
-@pytest.mark.parametrize(("backbone", "attention"), [("small", "cbam"), ("large", "se"), ("cspdarknet53", "eca")])
-def test_each_variant_gives_a_row_an_anchor_and_survives_folding(backbone, attention):
+@pytest.mark.parametrize(
+    ("backbone", "attention", "stride"),
+    [("minimal", "cbam", 4), ("small", "cbam", 8), ("large", "se", 8), ("cspdarknet53", "eca", 4)],
+)
+def test_each_variant_gives_a_row_an_anchor_and_survives_folding(backbone, attention, stride):
     torch.manual_seed(0)
-    network = McYoloV4(DetectorArchitecture(backbone=backbone, attention=attention, widths=(16, 16, 16)))
+    network = McYoloV4(
+        DetectorArchitecture(backbone=backbone, attention=attention, widths=(16, 16, 16), mask_stride=stride)
+    )
     images = 255 * torch.rand(2, 3, 64, 96)
     with torch.no_grad():
         network(images)
-        rows, masks = network.eval()(images)
+        rows, masks, features = network.eval()(images)
         folded = fold_batch_norms(copy.deepcopy(network))
-        torch.testing.assert_close(folded(images), (rows, masks), atol=1e-3, rtol=1e-3)
-    assert rows.shape == (2, len(anchor_grid([(1, 1)] * 9, 96, 64)), 7) and masks.shape == (2, 2, 8, 12)
+        torch.testing.assert_close(folded(images), (rows, masks, features), atol=1e-3, rtol=1e-3)
+    assert rows.shape == (2, len(anchor_grid([(1, 1)] * 9, 96, 64)), 7) and masks.shape == (
+        2,
+        2,
+        64 // stride,
+        96 // stride,
+    )
+    assert features.shape[2:] == (4, 6)
     assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in folded.modules())

@@ -9,10 +9,11 @@ from label_sets import draw_frames, write_coco
 
 from weed_core.detections import Detections
 from weed_detector.boxes import anchor_grid, class_scores, decode_corners
-from weed_training import photometry
+from weed_training import light, photometry
 from weed_training.detector.anchors import choose_anchors
 from weed_training.detector.evaluation import Results
-from weed_training.detector.loss import DetectorLoss
+from weed_training.detector.fields import Field
+from weed_training.detector.loss import DetectorLoss, mask_loss
 from weed_training.detector.scenes import SceneMaker
 from weed_training.image_cache import ImageCache
 from weed_training.labels.reader import read_labels
@@ -26,12 +27,14 @@ def images(tmp_path_factory):
     return read_labels(write_coco(tmp_path_factory.mktemp("discs"), draw_frames(6), polygons=True)).images
 
 
+def scene_maker(images, lenders=(), **settings):
+    return SceneMaker([Field(images, {"beet"}, (192, 128))], (192, 128), DetectorRecipe(**settings), lenders)
+
+
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_boxes_and_masks_follow_their_plants_through_augmentation(images, seed):
-    scene = SceneMaker(images, {"beet"}, (192, 128), DetectorRecipe(noise=0, enhancement=0, pasted_plants=2))(
-        np.random.default_rng(seed)
-    )
+    scene = scene_maker(images, noise=0, enhancement=0, harsh_light=0, pasted_plants=2)(np.random.default_rng(seed))
     blue, green, red = scene.pixels.astype(int).transpose(2, 0, 1)
     for label, leaves in enumerate([green > red + 60, blue > green + 60]):
         boxed = np.zeros_like(leaves)
@@ -44,17 +47,35 @@ def test_boxes_and_masks_follow_their_plants_through_augmentation(images, seed):
 
 def test_plants_are_pasted_only_where_weeds_are_rare(images):
     def boxes(pictures, **settings):
-        make = SceneMaker(pictures, {"beet"}, (192, 128), DetectorRecipe(**settings))
+        make = scene_maker(pictures, **settings)
         return [make(np.random.default_rng(seed)).boxes for seed in range(10)]
 
     weedless = [replace(image, plants=[plant for plant in image.plants if plant.name == "beet"]) for image in images]
     few_weeds = [images[0], *weedless]
     assert boxes(images) == boxes(images, pasted_plants=0)
-    assert boxes(few_weeds) == boxes(few_weeds, pasted_plants=2) != boxes(few_weeds, pasted_plants=0)
+    assert boxes(few_weeds) == boxes(few_weeds, pasted_plants=4) != boxes(few_weeds, pasted_plants=0)
 
 
-@pytest.mark.parametrize("change", [*photometry.NOISES, *photometry.ENHANCEMENTS])
-def test_each_of_the_papers_changes_alters_the_picture_but_not_its_form(change):
+def test_a_lender_gives_its_weeds_and_never_its_crop(images):
+    bare = [replace(image, plants=()) for image in images]
+    make = scene_maker(bare, [Field(images, {"beet"}, (192, 128))], pasted_plants=6)
+    assert {box[0] for seed in range(10) for box in make(np.random.default_rng(seed)).boxes} == {1}
+
+
+def test_a_small_weed_weighs_more_in_the_mask_loss_than_as_much_of_a_large_one():
+    masks = torch.zeros(1, 2, 32, 64)
+    masks[0, 1, 4:28, 4:28] = masks[0, 1, 15:17, 50:52] = 1
+    small_missed, part_missed = 12 * masks - 6, 12 * masks - 6
+    small_missed[0, 1, 15:17, 50:52] = part_missed[0, 1, 15:17, 15:17] = -6
+    assert mask_loss(small_missed, masks) - mask_loss(12 * masks - 6, masks) > 1.5 * (
+        mask_loss(part_missed, masks) - mask_loss(12 * masks - 6, masks)
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [*photometry.NOISES, *photometry.ENHANCEMENTS, light.shadow, light.motion_blur, light.soft_focus]
+)
+def test_each_change_alters_the_picture_but_not_its_form(change):
     picture = draw_frames(1)[0][0]
     changed = change(picture.copy(), np.random.default_rng(0))
     assert (changed.shape, changed.dtype) == (picture.shape, np.uint8) and (changed != picture).any()

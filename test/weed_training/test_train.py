@@ -16,7 +16,7 @@ from weed_core.manifest import DetectorArchitecture, Provenance
 from weed_core.models import load_manifest
 from weed_detector import Detector
 from weed_training.detector.run import detector_task
-from weed_training.job import Job
+from weed_training.job import TrainingJob
 from weed_training.labels.reader import read_labels, with_validation
 from weed_training.loop import train
 from weed_training.recipe import ClassifierRecipe, DetectorRecipe, make_recipe, starting_fields
@@ -53,11 +53,18 @@ def model(data, tmp_path_factory):
 
 def test_labels_become_a_detector_that_finds_the_plants(model, tmp_path):
     assert [path.name for path in model.parent.iterdir()] == ["beet"]
-    assert Detector(model, "cpu")(draw_frames(1)[0][0]).crop_mask.shape == (8, 12)
+    assert Detector(model, "cpu")(draw_frames(1)[0][0]).weed_mask.shape == (16, 24)
     unseen = write_yolo(tmp_path / "unseen", draw_frames(10, seed=1))
     weedctl("eval", model, unseen, "--out", tmp_path, "--json", tmp_path / "scores.json")
-    assert json.loads((tmp_path / "scores.json").read_text())["detector"]["mAP50"] > 0.7
+    scores = json.loads((tmp_path / "scores.json").read_text())["detector"]
+    assert scores["mAP50"] > 0.7 and scores["weeds hit"] > 0.8 and scores["crop wet"] < 0.02
+    assert scores["verdict"] == load_manifest(model, "detector").verdict == "fit"
     assert "Attention heat maps" in (tmp_path / "detector-report.html").read_text()
+
+
+def test_a_starved_model_is_judged_unfit(data, tmp_path):
+    printed = weedctl("train", "detector", data, "--out", tmp_path / "m", *DETECTOR, "--epochs", 0.1, "--width", 0.4)
+    assert load_manifest(tmp_path / "m", "detector").verdict == "unfit" and "Unfit to spray" in printed
 
 
 def test_an_existing_model_is_not_overwritten_unasked(model, data):
@@ -87,7 +94,9 @@ def test_the_papers_recipe_trains_and_exports_a_classifier(data, tmp_path):
 
 def small_task(folder, recipe, crop="beet"):
     labels = with_validation(read_labels(write_yolo(folder, draw_frames(10))))
-    return detector_task(Job("detector", labels, crop, ("beet",), Provenance(data="discs"), folder / "m"), recipe)
+    return detector_task(
+        TrainingJob("detector", labels, crop, ("beet",), Provenance(data="discs"), folder / "m"), recipe
+    )
 
 
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path):
@@ -138,6 +147,7 @@ def test_a_teacher_of_the_same_crop_lends_its_anchors_and_adds_to_the_loss(tmp_p
 
 def test_the_papers_network_can_be_typed_as_settings():
     changes = ["architecture.backbone=large", "architecture.widths=128,256,512", "architecture.block_convs=5"]
+    changes += ["architecture.finest_attention=8", "architecture.mask_stride=8"]
     assert make_recipe(DetectorRecipe, {}, changes).architecture == DetectorArchitecture()
 
 

@@ -13,37 +13,40 @@ from weed_sprayer.records import Pulse
 
 MEMORY = 25.0  # m from the vehicle
 MAX_LINES = 200_000
-_ROLLBACK = 0.01  # m backward that end a pass; less is the odometry's noise
-_PASS_LENGTH = 2.0  # m after which spray counts as an earlier pass's, in case the vehicle circles back
+_ROLLBACK = 0.01  # m by which spray comes forward again to end its pass; less is the odometry's noise
+_PASS_LENGTH = 2.0  # m behind the boom from which spray is an earlier pass's in any case
 
 
 class DosedGround:
-    """Neighbouring patterns of one pass overlap by design, so only earlier passes' spray keeps a nozzle closed."""
+    """Neighbouring patterns of one pass overlap by design, so only earlier passes' spray keeps a nozzle closed.
 
-    def __init__(self, boom_reach: float) -> None:
-        self._boom_reach = boom_reach
+    Seen from the vehicle, spray only ever falls behind. A line that comes forward again, as the vehicle reverses,
+    pivots or circles, is of an earlier pass.
+    """
+
+    def __init__(self, boom_reach: float, boom_x: float) -> None:
+        self._boom_reach, self._boom_x = boom_reach, boom_x
         self.this_pass: Points = np.empty((0, 2), complex)
         self.nearby: Points = np.empty((0, 2), complex)  # of earlier passes, within the boom's reach
-        self._laid_at = np.empty(0)
+        self._hindmost = np.empty(0)  # the least x that each line of this pass has had in the vehicle's frame
         self._earlier: Points = np.empty((0, 2), complex)
-        self._travel = self._furthest = 0.0
         self._sorted_at = complex("inf")
 
     def add(self, pulses: Sequence[Pulse]) -> None:
         lines = np.array([(complex(pulse.x0, pulse.y0), complex(pulse.x1, pulse.y1)) for pulse in pulses])
         self.this_pass = np.concatenate([self.this_pass, lines])
-        self._laid_at = np.concatenate([self._laid_at, np.full(len(lines), self._travel)])
+        self._hindmost = np.concatenate([self._hindmost, np.full(len(lines), np.inf)])
 
-    def reverses(self, step: float) -> bool:
-        """Whether this step forward, or backward if negative, ends the pass."""
-        return len(self.this_pass) > 0 and self._travel + step < self._furthest - _ROLLBACK
+    def returns(self, pose: Pose) -> bool:
+        """Whether moving to this pose ends the pass of any line."""
+        return bool((pose.to_vehicle(self.this_pass[:, 0]).real > self._hindmost + _ROLLBACK).any())
 
-    def move(self, step: float, position: complex) -> None:
-        reverses = self.reverses(step)
-        self._travel += step
-        self._furthest = max(self._furthest, self._travel) if len(self.this_pass) else self._travel
-        if reverses or abs(position - self._sorted_at) > 0.5:
-            self._sort(position, self._laid_at < (np.inf if reverses else self._travel - _PASS_LENGTH))
+    def move(self, pose: Pose) -> None:
+        ahead = pose.to_vehicle(self.this_pass[:, 0]).real
+        returned = ahead > self._hindmost + _ROLLBACK
+        self._hindmost = np.minimum(self._hindmost, ahead)
+        if returned.any() or abs(pose.position - self._sorted_at) > 0.5:
+            self._sort(pose.position, returned | (ahead < self._boom_x - _PASS_LENGTH))
 
     def carry_over(self, expected: Pose, found: Pose) -> None:
         """The odometry jumped and the vehicle did not: keep the spray where it lies relative to the vehicle."""
@@ -51,12 +54,12 @@ class DosedGround:
         self._earlier = found.to_world(expected.to_vehicle(self._earlier))
 
     def end_pass(self) -> None:
-        self._laid_at[:] = -np.inf
+        self._hindmost[:] = -np.inf
         self._sorted_at = complex("inf")
 
     def _sort(self, position: complex, ended: NDArray[np.bool_]) -> None:
         earlier = np.concatenate([self._earlier, self.this_pass[ended]])[-MAX_LINES:]
-        self.this_pass, self._laid_at = self.this_pass[~ended], self._laid_at[~ended]
+        self.this_pass, self._hindmost = self.this_pass[~ended], self._hindmost[~ended]
         distance = np.abs(earlier[:, 0] - position)
         self._earlier = earlier[distance < MEMORY + self._boom_reach]
         self.nearby = earlier[distance < self._boom_reach + 1.0]

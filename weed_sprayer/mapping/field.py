@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from weed_core import detections as labels
 from weed_core.detections import Detections
 from weed_sprayer import records
-from weed_sprayer.arrays import Flags, Image, Indices
+from weed_sprayer.arrays import Flags, Image, Indices, Points
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.geometry.view import Footprints, View
-from weed_sprayer.mapping.crop_evidence import crop_votes
 from weed_sprayer.mapping.dosed import DosedGround, covered
 from weed_sprayer.mapping.grid import GroundGrid
 from weed_sprayer.mapping.species import UNKNOWN, SecondOpinion
+from weed_sprayer.mapping.surroundings import Surroundings, Weeds
 from weed_sprayer.mapping.tracking import CROP, OTHER, WEED, Tracker, Tracks, associate, likeliest, one_box_a_plant
-from weed_sprayer.planning.keep_out import Surroundings
+from weed_sprayer.mapping.votes import crop_votes, leaves, weed_votes
 from weed_sprayer.records import Plant
 from weed_sprayer.settings import Settings
 
 _BEHIND = 0.2  # m behind the pattern at which a plant is forgotten
+# A plant counts as sprayed when its centre is wet, or two of the places round it. In shares of its radii.
+_SPOTS = np.array([0, 0.6, 0.6j, -0.6, -0.6j])
 _LABELS = {WEED: labels.WEED, CROP: labels.CROP, OTHER: UNKNOWN}
 
 
@@ -33,7 +38,8 @@ class Field:
         self._settings = settings
         looking_ahead = rig.speed.max * (rig.timing.open_lead + 0.1) + 0.5
         self._reach = abs(complex(abs(boom.x) + looking_ahead, abs(boom.y) + boom.width / 2)) + max(boom.pattern_radii)
-        self.dosed = DosedGround(self._reach)
+        self.detector = DetectorProfile()
+        self.dosed = DosedGround(self._reach, boom.x)
         self.opinion = SecondOpinion(settings)
         self._grid = GroundGrid(self._reach)
         self._tracker = Tracker(records.VALVES_CLOSED)
@@ -60,13 +66,14 @@ class Field:
         kept, evidence = one_box_a_plant(found.xyxy, self._kinds(found.labels), found.scores)
         shares, kinds = view.shares(found.xyxy[kept]), likeliest(evidence)
         crop = shares[(kinds == CROP) & (evidence[:, CROP] >= settings.crop_box_threshold)]
-        mask = found.crop_mask if settings.mode == "selective" else None
-        votes = crop_votes(view, mask, settings.crop_mask_threshold, crop, shares[kinds == OTHER])
+        crop_leaves, weed_leaves = self._leaves(view, found)
+        weeds = None if weed_leaves is None else weed_votes(view, weed_leaves)
+        votes = crop_votes(view, crop_leaves, weed_leaves, crop, shares[kinds == OTHER])
         self._grid.follow(pose.position)
-        self._grid.add(Pose(pose.to_world(view.origin), pose.heading), votes, view.visible)
+        self._grid.add(Pose(pose.to_world(view.origin), pose.heading), votes, weeds, view.visible)
         if len(found):
             boxes, placed = _on_ground(view, shares)
-            self._tracker.observe(pose, boxes, evidence[placed], self.opinion.spares(None))
+            self._tracker.observe(pose, boxes, evidence[placed], self.opinion.spares(None), weeds is not None)
 
     def identify(self, view: View, pose: Pose, xyxy: Image, species: Sequence[str], scores: Sequence[float]) -> None:
         boxes, kept = _on_ground(view, view.shares(xyxy))
@@ -81,20 +88,32 @@ class Field:
         tracks = self.tracks
         return rows[self._confirmed_weeds(tracks.evidence[rows], tracks.sightings[rows]) & (tracks.spared[rows] == "")]
 
+    def weeds(self, rows: Indices, centres: Points) -> Weeds:
+        return Weeds(centres, self.tracks.half[rows], self.tracks.outlined[rows] & self.sprays_leaves)
+
+    @property
+    def sprays_leaves(self) -> bool:
+        """A species belongs to a box, so a job that lists species is planned from boxes."""
+        return self._grid.has_leaves and not self.opinion.listed
+
     def surroundings(self) -> Surroundings:
         """A plant that only the classifier takes for crop is kept clear too."""
         tracks = self.tracks
         rows = np.flatnonzero(tracks.spared == records.SECOND_OPINION)
         rows = rows[tracks.evidence[rows, WEED] > tracks.evidence[rows, CROP]]
-        return Surroundings(self._grid, self.dosed.nearby, tracks.position[rows], tracks.half[rows])
+        is_weed = (
+            partial(self._grid.is_weed, confirmations=self._settings.confirmations) if self.sprays_leaves else None
+        )
+        return Surroundings(self._grid, is_weed, self.dosed.nearby, tracks.position[rows], tracks.half[rows])
 
     def mark_sprayed(self, pose: Pose) -> None:
         tracks = self.tracks
         ahead = pose.to_vehicle(tracks.position).real - self._boom.x
         rows = np.flatnonzero(~tracks.sprayed & (ahead < _BEHIND + self._boom.pattern_radii[0]))
-        tracks.sprayed[rows] = covered(
-            tracks.position[rows], self.dosed.this_pass, pose.heading, self._boom.pattern_radii
-        )
+        along, across = tracks.half[rows].T[..., None]
+        spots = tracks.position[rows, None] + pose.heading * (along * _SPOTS.real + 1j * across * _SPOTS.imag)
+        wet = covered(spots.ravel(), self.dosed.this_pass, pose.heading, self._boom.pattern_radii).reshape(spots.shape)
+        tracks.sprayed[rows] = wet[:, 0] | (wet.sum(axis=1) >= 2)
 
     def retire_passed(self, pose: Pose) -> list[Plant]:
         self.mark_sprayed(pose)
@@ -125,6 +144,20 @@ class Field:
         for plant in plants:
             self.opinion.forget(plant.id)
         return plants
+
+    def _leaves(self, view: View, found: Detections) -> tuple[Image | None, Image | None]:
+        """The crop's and the weeds'. On fallow ground every plant is a weed."""
+        settings, crop, weed = self._settings, found.crop_mask, found.weed_mask
+        if settings.mode == "fallow":
+            if crop is not None and weed is not None:
+                weed = np.asarray(cv2.add(weed, cv2.resize(crop, weed.shape[::-1])), np.uint8)
+            crop = None
+        crop_threshold = settings.crop_mask_threshold or self.detector.crop_mask_threshold
+        weed_threshold = settings.weed_mask_threshold or self.detector.weed_mask_threshold
+        return (
+            None if crop is None else leaves(view, crop, crop_threshold),
+            None if weed is None else leaves(view, weed, weed_threshold),
+        )
 
     def _kinds(self, names: NDArray[np.str_]) -> Indices:
         settings = self._settings

@@ -1,4 +1,4 @@
-"""A window on the ground that rolls with the vehicle. Each cell counts the frames that saw it, and crop in it."""
+"""A window on the ground that rolls with the vehicle. Each cell counts the frames that saw it, and their votes."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_sprayer.arrays import Image
+from weed_sprayer.arrays import Flags, Image, Points
 from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.view import CELL
 
+# Less than half, since a small leaf is spread over more cells than it fills.
+WEED_SHARE = 0.35
 _SLACK = 1.0  # m that the vehicle moves before the window follows
 
 
@@ -37,7 +39,8 @@ class GroundGrid:
     def __init__(self, reach: float) -> None:
         self._half = math.ceil((reach + _SLACK) / CELL)
         self._crop = np.zeros((2 * self._half, 2 * self._half), np.float32)
-        self._looks = np.zeros_like(self._crop)
+        self._weed, self._looks = np.zeros_like(self._crop), np.zeros_like(self._crop)
+        self.has_leaves = False  # whether any frame has voted on weeds
         self._corner = np.array([-self._half, -self._half])  # the first cell's (x, y), in cells from the origin
 
     def follow(self, position: complex) -> None:
@@ -50,19 +53,29 @@ class GroundGrid:
             tuple(slice(max(sign * step, 0), max(size + min(sign * step, 0), 0)) for step in shift[::-1].tolist())
             for sign in (1, -1)
         )
-        for layer in (self._crop, self._looks):
+        for layer in (self._crop, self._weed, self._looks):
             remains = layer[kept].copy()
             layer[:] = 0
             layer[placed] = remains
         self._corner = corner
 
-    def add(self, pose: Pose, crop: Image, seen: Image) -> None:
+    def add(self, pose: Pose, crop: Image, weed: Image | None, seen: Image) -> None:
         """Count one frame, seen from above; `pose` is its first cell."""
         frame = Raster(pose, CELL, seen.shape)
         cells, part = self._around(frame)
         if min(part.shape):
             self._crop[cells] += _resample(crop, frame, part)
             self._looks[cells] += _resample(seen, frame, part)
+            if weed is not None:
+                self._weed[cells] += _resample(weed, frame, part)
+                self.has_leaves = True
+
+    def is_weed(self, points: Points, confirmations: int) -> Flags:
+        """A frame's vote is at most 1, so more than `confirmations` − 1 takes that many frames."""
+        cells = (points.reshape(-1, points.shape[-1]) / CELL - complex(*self._corner)).astype(np.complex64)
+        places = cells.view(np.float32).reshape(*cells.shape, 2)
+        votes, looks = (cv2.remap(layer, places, None, cv2.INTER_LINEAR) for layer in (self._weed, self._looks))
+        return np.asarray(votes > np.maximum(WEED_SHARE * looks, confirmations - 0.99)).reshape(points.shape)
 
     def read(self, patch: Raster) -> tuple[Image, Image]:
         """The share of the frames that saw crop in each cell, and how many saw the cell."""

@@ -28,12 +28,12 @@ class SecondOpinion:
         self.crop, self._classes, self._crop_classes = crop, tuple(classes), tuple(crop_classes)
 
     @property
-    def _listed(self) -> list[str]:
+    def listed(self) -> list[str]:
         return self.settings.leave_species + self.settings.target_species
 
     def refusal(self) -> str:
         """A misspelt name on the list to leave would get that species sprayed."""
-        strangers = [name for name in self._listed if self._classes and name not in self._classes]
+        strangers = [name for name in self.listed if self._classes and name not in self._classes]
         return f"the classifier knows no species {strangers[0]!r}, only {', '.join(self._classes)}" if strangers else ""
 
     def expect(self, now: float) -> None:
@@ -49,7 +49,7 @@ class SecondOpinion:
             return "no classifier has announced its species: with leave_species set, nothing is sprayed"
         if self._heard and now - self._waiting_since <= _LATE:
             return ""
-        effect = "unclassified plants are not sprayed" if self._listed else "spraying from the detector alone"
+        effect = "unclassified plants are not sprayed" if self.listed else "spraying from the detector alone"
         return f"the classifier is {'late' if self._heard else 'absent'}: {effect}"
 
     def add(self, plant: int, species: str, score: float) -> None:
@@ -78,7 +78,7 @@ class SecondOpinion:
             as_crop = sum(self._scores[plant].get(name, 0.0) for name in self._crop_classes or [settings.crop])
             if as_crop > 0 and as_crop >= settings.spare_score * self._looks[plant]:
                 return records.SECOND_OPINION
-        if not self._listed:
+        if not self.listed:
             return ""
         if species in ("", UNKNOWN) or (settings.leave_species and not self._classes):
             return records.UNCLASSIFIED

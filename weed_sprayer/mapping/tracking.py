@@ -37,6 +37,7 @@ class Tracks:
     spared: NDArray[np.object_]  # why its species rules it out, or ""
     obstacle: NDArray[np.object_]  # why the planner last found that it might not be hit
     sprayed: Flags
+    outlined: Flags  # a frame that showed it came with a weed mask
 
     @classmethod
     def blank(cls, ids: Indices, position: Points, spared: str, obstacle: str) -> Tracks:
@@ -52,6 +53,7 @@ class Tracks:
             spared=np.full(count, spared, object),
             obstacle=np.full(count, obstacle, object),
             sprayed=np.zeros(count, bool),
+            outlined=np.zeros(count, bool),
         )
 
     def __len__(self) -> int:
@@ -132,7 +134,7 @@ class Tracker:
         self._next_id = 1
         self.tracks = Tracks.blank(np.empty(0, np.intp), np.empty(0, complex), "", "")
 
-    def observe(self, pose: Pose, boxes: Footprints, evidence: Floats, spared: str) -> None:
+    def observe(self, pose: Pose, boxes: Footprints, evidence: Floats, spared: str, outlined: bool = False) -> None:
         """Take in one frame. Frames may come in any order. `spared` applies to the plants that are new."""
         kinds = likeliest(evidence)
         box, track = associate(self.tracks, pose, boxes, kinds)
@@ -146,6 +148,7 @@ class Tracker:
             self.tracks += Tracks.blank(ids, pose.to_world(boxes.centre[new]), spared, self._first_obstacle)
         self.tracks.evidence[track] += evidence[box]
         self.tracks.sightings[track, kinds[box]] += 1
+        self.tracks.outlined[track] |= outlined
         self._refine(track, pose, _pairs(boxes.centre[box]), boxes.half[box], boxes.cut[box])
 
     def remove(self, gone: Flags) -> Tracks:

@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from weed_sprayer import records
-from weed_sprayer.arrays import Flags, Floats, Points
+from weed_sprayer.arrays import Flags, Points
 from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.rig import Boom
-from weed_sprayer.mapping.grid import GroundGrid, Raster
+from weed_sprayer.mapping.grid import Raster
+from weed_sprayer.mapping.surroundings import Surroundings
 
 # Ground is crop once this share of the frames say so: a plant that is often missed still counts, one wrong frame in
 # five does not.
 CROP_SHARE = 0.3
 _SUBPIXEL_BITS = 4
-
-
-class Surroundings(NamedTuple):
-    """What is known of the ground, in the odometry's frame."""
-
-    grid: GroundGrid
-    dosed: Points  # lines, (N, 2)
-    protected: Points  # the centres of plants that the grid does not show as crop
-    protected_half: Floats
 
 
 class KeepOut:

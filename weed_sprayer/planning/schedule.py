@@ -10,6 +10,7 @@ from weed_sprayer.arrays import Flags
 from weed_sprayer.command import Command, Window
 from weed_sprayer.geometry.rig import Timing
 
+_SHIFT = 0.002  # s by which the edge of forbidden ground may move from one plan to the next
 _LONGEST_PIECE = 0.1  # s of an opening that are reported as one straight pulse
 
 
@@ -94,10 +95,14 @@ class Schedule:
     def _continue(self, window: Window, requests: list[PulseRequest], arrival: float) -> Window:
         if window.close_at <= arrival:
             return window
-        close_at = max(arrival, window.open_at + self._timing.min_pulse)
+        timing = self._timing
+        close_at = max(arrival, window.open_at + timing.min_pulse)
+        wet_until = max(window.open_at + timing.open_lead, close_at + timing.close_lead)
         for request in requests:
             # The plan shifts a little each time; a valve that has just opened is not closed for that.
-            if request.close_at > window.open_at and request.open_at <= close_at + self._timing.min_gap:
+            follows = request.close_at > window.open_at and request.open_at <= close_at + timing.min_gap
+            # But it does not stay open over forbidden ground to reach the next weed.
+            if follows and request.earliest + timing.open_lead <= wet_until + _SHIFT:
                 close_at = max(close_at, request.close_at)
                 break
         return Window(window.nozzle, window.open_at, close_at)

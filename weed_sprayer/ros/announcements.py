@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from weed_msgs.msg import ModelInfo
 
+from weed_sprayer.detector_profile import DetectorProfile, most_cautious
 from weed_sprayer.ros.senders import ANYONE, Senders
 
 PROFILE = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -17,10 +18,12 @@ DOUBTS = 3  # reviews in a row; a detector's topics are not all discovered, or l
 class DetectorAnnouncements:
     """An announcement must not vouch for the detector that replaced its sender, or for one that runs beside it."""
 
-    def __init__(self, node: Node, detections_topics: Sequence[str], on_crop: Callable[[str], None]) -> None:
+    def __init__(
+        self, node: Node, detections_topics: Sequence[str], on_crop: Callable[[str, DetectorProfile], None]
+    ) -> None:
         self._node, self._on_crop = node, on_crop
         self._topics = [node.resolve_topic_name(topic) for topic in detections_topics]
-        self._crops: dict[bytes, str] = {}
+        self._crops: dict[bytes, tuple[str, DetectorProfile]] = {}
         self._doubts = 0
         self._senders = Senders(node, ModelInfo, "detector_info", PROFILE, self._hear)
 
@@ -35,11 +38,12 @@ class DetectorAnnouncements:
         self._senders.close()
 
     def _hear(self, info: ModelInfo, sender: bytes) -> None:
-        self._crops[sender] = info.crop
+        self._crops[sender] = info.crop, DetectorProfile.of(info)
         self._tell({*self._senders.present(), sender})
 
     def _tell(self, present: Collection[bytes]) -> None:
         running = {sender: crop for sender, crop in self._crops.items() if sender == ANYONE or sender in present}
         self._crops = running or self._crops
-        crops = sorted(set(self._crops.values()))
-        self._on_crop("" if self._doubts >= DOUBTS or "" in crops else " and ".join(crops))
+        crops = sorted({crop for crop, _ in self._crops.values()})
+        profile = most_cautious(profile for _, profile in self._crops.values())
+        self._on_crop("" if self._doubts >= DOUBTS or "" in crops else " and ".join(crops), profile)

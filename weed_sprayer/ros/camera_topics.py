@@ -14,18 +14,19 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray
+from weed_msgs import msg
 
+from weed_core.detections import MASKS
 from weed_core.errors import WeedError
-from weed_core.frame_result import FrameResult
+from weed_core.frame_result import Familiarity, FrameResult
 from weed_ros.boxes import read_boxes
 from weed_ros.diagnostics import Meter
-from weed_ros.messages import read_mask, to_nanoseconds
+from weed_ros.messages import read_mask, to_nanoseconds, to_seconds
 from weed_ros.node import ManagedNode
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
 from weed_sprayer.session import Session
 
-MASKS = ("crop_mask",)  # topics, and fields of Detections
 QUEUE = 4  # frames
 MASK_PATIENCE = 0.02  # s; a mask is sent before its boxes, but on another topic it may arrive after them
 AFTER_THE_STAMP = 12  # bytes into a serialised message that begins with a header
@@ -62,6 +63,7 @@ class CameraTopics:
         for topic in MASKS:
             listen(Image, topic, partial(self._on_mask, topic), optional=True, depth=QUEUE)
         self.detections_topic = listen(Detection2DArray, "detections", self._on_detections, raw=True, depth=QUEUE)
+        listen(msg.Familiarity, "familiarity", self._on_familiarity, optional=True, depth=QUEUE)
         listen(Detection2DArray, "species", self._on_species, raw=True, optional=True, depth=QUEUE)
 
     def give_up_on_late_mask(self) -> None:
@@ -109,6 +111,10 @@ class CameraTopics:
         self._session.on_frame(now, self.name, frame)
         self.frames.add(now - frame.stamp)
         self.tracking.add(time.monotonic() - started)
+
+    def _on_familiarity(self, message: Any) -> None:
+        reading = Familiarity(message.strangeness, message.weight)
+        self._session.sprayer.add_familiarity(self.name, to_seconds(message.header.stamp), reading)
 
     def _on_species(self, data: bytes) -> None:
         looks = read_boxes(data)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.safety.camera_stream import CameraStream
 from weed_sprayer.safety.faults import Alarm, Fault
@@ -19,10 +20,12 @@ def _named(crops: str) -> set[str]:
     return {crop.strip().casefold() for crop in crops.split("+")}
 
 
-def crop_refusal(settings: Settings, detector_crop: str) -> str:
+def crop_refusal(settings: Settings, detector_crop: str, detector: DetectorProfile) -> str:
     """A model takes every crop but its own for a weed."""
     if settings.mode == "fallow" or (settings.weed_classes and not detector_crop):
         return ""
+    if not detector.tells_crop:
+        return f"the model {detector_crop!r} takes every plant for a weed: set mode to fallow, or name the crop's model"
     if not settings.crop.strip():
         hint = f" (the detector knows {detector_crop!r})" if detector_crop else ""
         return f"name the crop in this field with the parameter `crop`{hint}"
@@ -40,13 +43,20 @@ def classifier_refusal(detector_crop: str, classifier_crop: str) -> str:
 
 
 def set_up_alarms(
-    rig: Rig, settings: Settings, streams: Iterable[CameraStream], detector_crop: str, classifier_problem: str
+    rig: Rig,
+    settings: Settings,
+    streams: Iterable[CameraStream],
+    detector_crop: str,
+    detector: DetectorProfile,
+    classifier_problem: str,
 ) -> list[Alarm]:
-    crop_problem = crop_refusal(settings, detector_crop)
+    crop_problem = crop_refusal(settings, detector_crop, detector)
     least_dose = rig.boom.dose(rig.speed.max)
     return [
         *([Fault.WRONG_CROP(crop_problem)] if crop_problem else []),
         *([Fault.WRONG_CLASSIFIER(classifier_problem)] if classifier_problem else []),
+        *([Fault.UNFIT_MODEL()] if detector.verdict == "unfit" else []),
+        *([Fault.UNJUDGED_MODEL()] if not detector.verdict else []),
         *([Fault.DOSE_UNREACHABLE(f"{least_dose:.0f}")] if least_dose > (settings.max_dose or least_dose) else []),
         *([Fault.EXAMPLE_RIG()] if rig.example else []),
         *(Fault.UNCALIBRATED(each.name) for each in streams if not (each.lens and each.lens.calibrated)),

@@ -15,6 +15,7 @@ from weed_sprayer.command import PLAN_PERIOD
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Mount, Rig
 from weed_sprayer.geometry.view import View
+from weed_sprayer.safety.familiarity import FamiliarityWatch
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
 
@@ -26,6 +27,7 @@ class CameraStream:
     def __init__(self, rig: Rig, name: str) -> None:
         self.name, self._rig, self._camera = name, rig, rig.cameras[name]
         self.fresh = Freshness(Fault.CAMERA_SILENT, Fault.CAMERA_INVALID, ("no detections yet", "detections are stale"))
+        self.familiarity = FamiliarityWatch()
         self.view: View | None = None
         self.image_size: tuple[int, int] | None = None  # where the detector tells it
         self.valid_from = -math.inf  # frames stamped before this were taken with another lens or mount
@@ -79,8 +81,9 @@ class CameraStream:
             return "stamps repeat"
         if len(found) > MAX_BOXES:
             return f"more than {MAX_BOXES} boxes in a frame"
-        if found.crop_mask is not None and (found.crop_mask.ndim != 2 or not found.crop_mask.size):
-            return "the crop mask is not a mono image"
+        for name, mask in (("crop", found.crop_mask), ("weed", found.weed_mask)):
+            if mask is not None and (mask.ndim != 2 or not mask.size):
+                return f"the {name} mask is not a mono image"
         if not len(found):
             return ""
         if not math.isfinite(found.xyxy.sum(dtype=float) + found.scores.sum(dtype=float)):

@@ -13,11 +13,16 @@ class Effect(Flag):
     PAUSES = auto()  # closes the valves while it lasts
     LATCHES = auto()  # disarms
     REAL_ONLY = auto()  # a dry run goes on
-    NOTED = auto()  # with REAL_ONLY: a dry run's status has it as a note
+    NOTED = auto()  # the status has it as a note
 
 
 REFUSES, PAUSES, LATCHES, REAL_ONLY, NOTED = Effect.__members__.values()
 UNFIT = REFUSES | LATCHES
+UNFAMILIAR = "unfamiliar"
+_UNFAMILIAR = (
+    f"{UNFAMILIAR} plants or light on camera {{}}: check the crop, and the camera's white balance, focus and height; "
+    "if they are right, train the model on this ground"
+)
 
 
 class Fault(Enum):
@@ -25,6 +30,16 @@ class Fault(Enum):
 
     WRONG_CROP = UNFIT, "{}", "`crop` is unset, or not the detector's: a soy model takes maize for a weed"
     WRONG_CLASSIFIER = UNFIT, "{}", "The classifier is for another crop, or does not know a listed species"
+    UNFIT_MODEL = (
+        UNFIT | REAL_ONLY | NOTED,
+        "the model was judged unfit to spray: see `weedctl eval`, and train it further",
+        "Its drive over the validation split failed",
+    )
+    UNJUDGED_MODEL = (
+        NOTED,
+        "the model's spray was never judged, and it cannot tell when it is out of its depth: see `weedctl eval`",
+        "It has no verdict",
+    )
     EXAMPLE_RIG = UNFIT | REAL_ONLY, "real valves need your own rig file, not the example", "The rig is the example"
     UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is all zero"
     DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed meets `max_dose`"
@@ -62,6 +77,8 @@ class Fault(Enum):
 
     CAMERA_SILENT = PAUSES, "{}", "No detections came for `image_timeout`. Only that camera's nozzles close"
     CAMERA_INVALID = PAUSES, "{}", "A bad frame, stamp, `camera_info` or mount. Only that camera's nozzles close"
+    UNFAMILIAR_CROP = PAUSES | REAL_ONLY | NOTED, _UNFAMILIAR, "In selective mode. Only that camera's nozzles close"
+    UNFAMILIAR_FALLOW = NOTED, _UNFAMILIAR, "In fallow mode"
     UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "No view spans them. Only those nozzles close"
 
     VALVES_SILENT = REFUSES | PAUSES, "the valves node is silent", "No status came for `valves_timeout`"

@@ -41,10 +41,8 @@ class Safety:
 
     def update(self, alarms: Sequence[Alarm]) -> Verdict:
         """`alarms` are all the faults that are present."""
-        notes = tuple(
-            alarm.text for alarm in alarms if not alarm.applies(self.hardware) and NOTED in alarm.fault.effect
-        )
-        alarms = [alarm for alarm in alarms if alarm.applies(self.hardware)]
+        notes = tuple(alarm.text for alarm in alarms if NOTED in alarm.fault.effect)
+        alarms = [alarm for alarm in alarms if alarm.applies(self.hardware) and alarm.fault.effect != NOTED]
         allowed = np.ones(self._nozzles, bool)
         for fault, _, nozzles in alarms:
             if PAUSES in fault.effect:

@@ -10,7 +10,7 @@ from weed_tools.bags.bag import Bag
 from weed_tools.bags.messages import COMPRESSED_IMAGE, IMAGE, decode
 from weed_tools.bags.storage import Topic
 
-OWN_IMAGES = ("crop_mask", "annotated")
+OWN_IMAGES = ("crop_mask", "weed_mask", "annotated")
 MAX_LISTED = 20
 
 

@@ -17,6 +17,7 @@ LabelFormat = Annotated[
     str | None, typer.Option("--format", help="coco, cvat, labelme, voc or yolo, where a folder holds several.")
 ]
 Crops = Annotated[list[str] | None, typer.Option("--crop", help="A class that is the crop; may be repeated.")]
+DriveRig = Annotated[str, typer.Option(help="The rig whose boom and valves the drive uses. Default: the example.")]
 JsonFile = Annotated[Path | None, typer.Option("--json", dir_okay=False, help="Write the results to this file.")]
 
 
@@ -31,9 +32,3 @@ def json_draft(outputs: Outputs, path: Path | None) -> Path | None:
 def write_json(draft: Path | None, results: object) -> None:
     if draft:
         draft.write_text(json.dumps(results) + "\n", encoding="utf-8")
-
-
-def print_figures(figures: dict[str, float]) -> None:
-    width = max(map(len, figures))
-    for name, figure in figures.items():
-        print(f"  {name:<{width}}  {figure:.3f}")

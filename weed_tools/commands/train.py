@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from weed_core.errors import WeedError
-from weed_tools.commands._model_options import Crops, Data, LabelFormat, print_figures
+from weed_tools.commands._model_options import Crops, DriveRig, LabelFormat
 from weed_tools.commands._pipeline_options import Device
 from weed_training.recipe import ClassifierRecipe, DetectorRecipe, Recipe, setting_names
 
@@ -31,11 +31,26 @@ class RecipeName(str, Enum):
 
 def command(
     part: Annotated[Part, typer.Argument(metavar="detector|classifier")],
-    data: Data,
+    data: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA...", help="Labelled folders. A detector learns from several fields at once."),
+    ],
     out: Annotated[Path, typer.Option(help="The model folder to write this part into.")],
     crop: Crops = None,
     crop_name: Annotated[str, typer.Option(help="What the sprayer's `crop` must say. Default: the crop's class.")] = "",
-    start: Annotated[str, typer.Option("--from", help="Fine-tune this model instead of ImageNet weights.")] = "",
+    start: Annotated[
+        str, typer.Option("--from", help="A model to fine-tune, or imagenet. Default for a detector: plants.")
+    ] = "",
+    weeds_from: Annotated[
+        list[Path] | None, typer.Option(help="Another field's labels, whose weeds are pasted in; may be repeated.")
+    ] = None,
+    fallow: Annotated[
+        bool, typer.Option("--fallow", help="The detector is to tell plant from soil, and no more.")
+    ] = False,
+    rig: DriveRig = "",
+    width: Annotated[
+        list[float] | None, typer.Option(help="Metres of ground across a picture, for each DATA. Default: the rig's.")
+    ] = None,
     minutes: Annotated[float | None, typer.Option(help="Fit the schedule to this training time.")] = None,
     epochs: Annotated[float | None, typer.Option(help="Passes over the training split.")] = None,
     patience: Annotated[int | None, typer.Option(help="Stop after this many validations with no gain.")] = None,
@@ -50,8 +65,9 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this part if the model has it.")] = False,
 ) -> None:
     """Turn labels into a model that field.launch.py loads. Repeat the command to resume it."""
-    from weed_core.manifest import Provenance
-    from weed_training.job import Job
+    from weed_training.checkpoint import stored_settings
+    from weed_training.drive.machine import make_machine
+    from weed_training.job import TrainingJob, provenance_of
     from weed_training.labels.crops import crop_classes
     from weed_training.labels.reader import read_sound_labels, with_validation
     from weed_training.recipe import make_recipe, starting_fields
@@ -60,20 +76,26 @@ def command(
         raise WeedError("give --minutes or --epochs, not both")
     if folds and part is Part.detector:
         raise WeedError("--folds is for the classifier")
+    if part is Part.classifier and (data[1:] or weeds_from or fallow):
+        raise WeedError("several DATA, --weeds-from and --fallow are for the detector")
+    if width and len(width) not in (1, len(data)):
+        raise WeedError(f"give --width once, or once for each of the {len(data)} DATA")
+    machines = tuple(make_machine(rig, width[n % len(width)] if width else None) for n in range(len(data)))
+    labels, *more = (with_validation(read_sound_labels(folder, label_format)) for folder in data)
+    lenders = tuple(with_validation(read_sound_labels(folder)) for folder in weeds_from or [])
+    names = sorted({name for each in (labels, *more) for name in each.names})
+    crops = () if fallow and not crop else crop_classes(names, crop or [])
+    name = crop_name.strip() or ("plants" if fallow else "+".join(crops))
+    provenance = provenance_of([labels, *more, *lenders], crops, machines[0], credit, licence)
+    job = TrainingJob(
+        part.value, labels, name, crops, provenance, out.resolve(), tuple(more), lenders, fallow, machines
+    )
     asked = {"minutes": minutes, "epochs": epochs, "patience": patience, "seed": seed}
-    fields = starting_fields(part.value, recipe is RecipeName.paper, start)
+    fields = starting_fields(
+        part.value, recipe is RecipeName.paper, start, changes or [], stored_settings(job.checkpoint)
+    )
     fields |= {name: value for name, value in asked.items() if value is not None}
     settings = make_recipe(DetectorRecipe if part is Part.detector else ClassifierRecipe, fields, changes or [])
-    labels = with_validation(read_sound_labels(data, label_format))
-    crops = crop_classes(labels.names, crop or [])
-    provenance = Provenance(
-        data=labels.root.resolve().name,
-        crop_classes=crops,
-        picture_size=labels.usual_size,
-        credit=credit,
-        licence=licence,
-    )
-    job = Job(part.value, labels, crop_name.strip() or "+".join(crops), crops, provenance, out.resolve())
     job.check_destination(overwrite)
 
     from weed_tools.reports.evaluation import evaluate
@@ -85,8 +107,8 @@ def command(
     logging.basicConfig(format="%(message)s")
     log = logging.getLogger("weed_training")
     log.setLevel(logging.WARNING if rank() else logging.INFO)
-    log.info(", ".join(f"{len(images)} {split} pictures" for split, images in labels.splits.items()))
-    log.info(f"crop: {', '.join(crops)}; weeds: {', '.join(name for name in labels.names if name not in crops)}")
+    log.info(", ".join(f"{len(job.split(split))} {split} pictures" for split in ("train", "val")))
+    log.info(f"crop: {', '.join(crops) or 'none'}; weeds: {', '.join(name for name in names if name not in crops)}")
     if labels.problems:
         log.info(
             f"{len(labels.problems)} notes on the labels (see `weedctl dataset check`), first {labels.problems[0]}"
@@ -103,6 +125,6 @@ def command(
         return
     job.publish()
     report = out / f"{part.value}-report.html"
-    print(f"{out / part.value} is ready, for crop '{job.crop}'. On the validation split, with the CPU engine:")
-    print_figures(evaluate(out, part.value, labels.splits["val"], crops, "cpu", report))
+    print(f"Wrote {out / part.value}, for crop '{job.crop}'. On the validation split, with the CPU engine:")
+    print(*evaluate(out, part.value, labels.splits["val"], crops, "cpu", report, machines[0]).lines(), sep="\n")
     print(f"report: {report}")

@@ -18,6 +18,7 @@ from weed_detector import Detector
 from weed_detector.node import DetectorSettings
 from weed_ros.environment import FAST_PROFILE, profile_variable, why_no_fast_profile
 from weed_ros.parameters import validate
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import Rig, load_rig
 from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
 from weed_sprayer.session import topic_prefixes
@@ -84,7 +85,9 @@ def check_models(setup: Setup) -> Iterator[Finding]:
         yield ok(
             "engine", f"{detector.engine.description}; a 1080p frame took {1000 * (time.monotonic() - started):.0f} ms"
         )
-    if refusal := crop_refusal(setup.sprayer, crop):
+    if detector.manifest.verdict == "unfit":
+        yield fail("verdict", "the model was judged unfit to spray", "see `weedctl eval`, and train it further")
+    if refusal := crop_refusal(setup.sprayer, crop, DetectorProfile.of(detector.manifest)):
         yield fail("crop", refusal, "set the sprayer's `crop` to what grows in this field, and use a model for it")
     else:
         yield ok("crop", f"{setup.sprayer.mode} spraying {setup.sprayer.crop and 'in ' + setup.sprayer.crop}".strip())

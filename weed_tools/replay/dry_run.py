@@ -23,7 +23,8 @@ def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: 
     parameters = resolve_parameters(Pipeline(params_file, model, device, namespace, overrides=given, private=True))
     sprayer = parameters["sprayer"]
     if not sprayer.get("crop") and not sprayer.get("weed_classes"):
-        sprayer["crop"] = load_manifest(settings(parameters, "detector").model, "detector").crop
+        manifest = load_manifest(settings(parameters, "detector").model, "detector")
+        sprayer |= {"mode": "fallow"} if manifest.fallow_only else {"crop": manifest.crop}
     # Nothing recorded here may pass for the record of a real job.
     sprayer |= {"require_heartbeat": False, "spray_log": "log_folder" in given.get("sprayer", {})}
     for values in parameters.values():

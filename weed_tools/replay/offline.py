@@ -10,7 +10,6 @@ from pathlib import Path
 from weed_bringup.parameter_file import Parameters
 from weed_core.detections import WEED
 from weed_core.errors import WeedError
-from weed_core.image_health import NO_COLOUR
 from weed_tools.replay.dry_run import settings
 from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
@@ -72,7 +71,6 @@ def replay(
     took = time.monotonic() - started
     notes = [*recording.bag.damage(), *recording.notes]
     notes += [f"{frames} of {count.frames} frames: {fault}" for fault, frames in count.faults.most_common()]
-    notes += [f"{perceiver.grey_frames} of {count.frames} frames have {NO_COLOUR}"] * bool(perceiver.grey_frames)
     if spraying:
         notes += [f"{times} times: {problem}" for problem, times in spraying.problems.most_common(MAX_KINDS)]
         notes += ["the rig is marked as an example; give your own with --rig"] * spraying.rig.example

@@ -64,10 +64,6 @@ class Perceiver:
                     yield self._finish(*waiting.popleft())
             yield from (self._finish(*entry) for entry in waiting)
 
-    @property
-    def grey_frames(self) -> int:
-        return sum(step.watch.grey_frames for step in self._steps.values())
-
     def _decode(self, arrival: Arrival) -> tuple[str, Picture, Bgr]:
         picture = read_picture(image := decode(arrival.message))
         if self.classifier and self._looks:

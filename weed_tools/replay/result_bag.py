@@ -48,8 +48,8 @@ class ResultBag(Output):
             return
         result = frame.result
         source = result.nanoseconds, result.frame_id
-        if (mask := result.detections.crop_mask) is not None:
-            self._write(camera_topic(frame.camera, "crop_mask"), now, image_message(mask, frame_header(result)))
+        for name, mask in result.detections.masks.items():
+            self._write(camera_topic(frame.camera, name), now, image_message(mask, frame_header(result)))
         self._write(camera_topic(frame.camera, "detections"), now, write_detections(*source, result.detections))
         if (species := frame.species) is not None:
             best = [[pair] for pair in zip(species.labels.tolist(), species.scores.tolist(), strict=True)]

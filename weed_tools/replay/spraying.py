@@ -9,6 +9,7 @@ from typing import Any
 
 from weed_core.errors import WeedError
 from weed_sprayer.command import PLAN_PERIOD
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.session import Session
 from weed_tools.bags.bag import Message
 from weed_tools.bags.messages import decode
@@ -27,7 +28,7 @@ class Spraying:
         self._session = Session(settings, log, "replay", lambda problem: self.problems.update([problem]))
         self.rig, self._sprayer, self._log = self._session.rig, self._session.sprayer, self._session.log
         self._names = {prefix: name for name, prefix in self._session.prefixes.items()}
-        self._sprayer.set_detector(perceiver.detector.manifest.crop)
+        self._sprayer.set_detector(perceiver.detector.manifest.crop, DetectorProfile.of(perceiver.detector.manifest))
         if perceiver.classifier:
             manifest = perceiver.classifier.manifest
             self._sprayer.set_classifier(manifest.crop, manifest.classes, manifest.crop_classes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,11 +16,13 @@ from weed_core.errors import WeedError
 from weed_core.images import read_image
 from weed_detector import Detector
 from weed_tools.reports.page import figure_uri, new_figure, percent, picture_uri, write_page
+from weed_tools.reports.spray_section import KEY, SpraySection, drive_over
 from weed_training.classifier.evaluation import all_paths_figures, classify_all
 from weed_training.classifier.specimens import specimens_of
 from weed_training.detector.evaluation import SOIL, detect_all
 from weed_training.detector.heat_maps import attention_heat_maps
 from weed_training.detector.scoring import precision_curves
+from weed_training.drive.machine import Machine
 from weed_training.labels.types import LabelledImage
 from weed_training.scores import confusion_matrix, f_score
 
@@ -35,6 +38,20 @@ MISTAKE_HEADINGS = {
 }
 
 
+class Evaluation(NamedTuple):
+    figures: dict[str, float]
+    spray: SpraySection | None = None
+
+    def as_json(self) -> dict[str, object]:
+        spray = {"verdict": self.spray.score.verdict, **self.spray.score.figures()} if self.spray else {}
+        return spray | self.figures
+
+    def lines(self) -> list[str]:
+        width = max(map(len, self.figures))
+        figures = [f"  {name:<{width}}  {figure:.3f}" for name, figure in self.figures.items()]
+        return [*self.spray.lines(), "its boxes:", *figures] if self.spray else figures
+
+
 def evaluate(
     model: str | Path,
     part: str,
@@ -42,13 +59,14 @@ def evaluate(
     crops: Collection[str],
     device: str,
     report: Path,
+    machine: Machine,
     all_paths: bool = False,
-) -> dict[str, float]:
+) -> Evaluation:
     if not any(image.plants for image in images):
         raise WeedError("the pictures to score have no labelled plants")
     if part == "detector":
-        return _evaluate_detector(model, images, crops, device, report)
-    return _evaluate_classifier(model, images, device, report, all_paths)
+        return _evaluate_detector(model, images, crops, device, report, machine)
+    return Evaluation(_evaluate_classifier(model, images, device, report, all_paths))
 
 
 def _chart(lines: Mapping[str, tuple[ArrayLike, ArrayLike]], x_name: str, y_name: str) -> str:
@@ -75,9 +93,16 @@ def _by_class(figures: Mapping[str, float], names: Iterable[str], columns: list[
 
 
 def _evaluate_detector(
-    model: str | Path, images: Sequence[LabelledImage], crops: Collection[str], device: str, report: Path
-) -> dict[str, float]:
+    model: str | Path,
+    images: Sequence[LabelledImage],
+    crops: Collection[str],
+    device: str,
+    report: Path,
+    machine: Machine,
+) -> Evaluation:
     detector = Detector(model, device)
+    crops = () if detector.manifest.fallow_only else crops
+    spray = drive_over(detector, images, crops, machine)
     thresholds = detector.crop_threshold, detector.threshold
     results = detect_all(detector, images, crops)
     figures = results.figures(thresholds)
@@ -113,9 +138,11 @@ def _evaluate_detector(
         answers=kinds,
         confusion=[[kind, *row] for kind, row in zip(kinds, matrix, strict=True)],
         paths=[],
+        spray=spray,
+        spray_key=KEY,
         galleries=[*galleries, ("Attention heat maps", pictures, 340)],
     )
-    return figures
+    return Evaluation(figures, spray)
 
 
 def _evaluate_classifier(
@@ -150,6 +177,7 @@ def _evaluate_classifier(
         ),
         paths_note=f"Path {manifest.architecture.path} is deployed. "
         + ("On these plants, in float." if all_paths else "On the validation split, when the vote was taken."),
+        spray=None,
         galleries=[("The worst mistakes", pictures, 160)],
     )
     return figures

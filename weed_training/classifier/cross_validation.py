@@ -11,7 +11,7 @@ import torch
 from weed_core.errors import WeedError
 from weed_training.classifier.run import classifier_task, fit_classifier
 from weed_training.classifier.specimens import specimens_of
-from weed_training.job import Job
+from weed_training.job import TrainingJob
 from weed_training.labels.types import LabelledImage
 from weed_training.recipe import ClassifierRecipe
 
@@ -22,7 +22,7 @@ def fold_numbers(images: Sequence[LabelledImage], folds: int) -> list[int]:
     return [index * folds // size for size in sizes for index in range(size)]
 
 
-def cross_validate(job: Job, recipe: ClassifierRecipe, folds: int, device: torch.device) -> Iterator[float]:
+def cross_validate(job: TrainingJob, recipe: ClassifierRecipe, folds: int, device: torch.device) -> Iterator[float]:
     """The accuracy on each fold of the training split, of a network trained on the other folds."""
     images = job.labels.splits["train"]
     numbers = fold_numbers(images, folds)

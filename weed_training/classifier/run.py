@@ -23,7 +23,7 @@ from weed_training.classifier.scoring import balanced_accuracy, fit_temperature,
 from weed_training.classifier.specimens import Specimen, specimens_of
 from weed_training.classifier.task import ClassifierTask
 from weed_training.export import half_weights, int8_graph, write_manifest, write_part
-from weed_training.job import Job
+from weed_training.job import TrainingJob
 from weed_training.labels import class_folders
 from weed_training.loop import agreed, rank, train
 from weed_training.recipe import ClassifierRecipe
@@ -73,7 +73,7 @@ def fit_classifier(
 
 
 def classifier_task(
-    job: Job, recipe: ClassifierRecipe, training: Sequence[Specimen], validation: Sequence[Specimen]
+    job: TrainingJob, recipe: ClassifierRecipe, training: Sequence[Specimen], validation: Sequence[Specimen]
 ) -> ClassifierTask:
     if len(job.labels.names) < 2 or not training or not validation:
         raise WeedError("a classifier needs two classes or more, and plants for both training and validation")
@@ -98,7 +98,7 @@ def classifier_task(
     return ClassifierTask(network, manifest, recipe, training, validation)
 
 
-def train_classifier(job: Job, recipe: ClassifierRecipe, device: torch.device) -> None:
+def train_classifier(job: TrainingJob, recipe: ClassifierRecipe, device: torch.device) -> None:
     """Leaves the part in the job's draft. Under torchrun, only the first process exports."""
     task = classifier_task(job, recipe, *(specimens_of(job.labels.splits[name]) for name in ("train", "val")))
     network, figures = fit_classifier(task, recipe, job.workspace, device)

@@ -1,4 +1,4 @@
-"""MC-YOLOv4's loss: CIoU on boxes, focal loss on objectness, cross-entropy on classes and masks."""
+"""MC-YOLOv4's loss: CIoU on boxes, focal loss on objectness, cross-entropy on classes; and ours on masks."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, one_hot
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import one_hot
 from torchvision.ops import complete_box_iou_loss, sigmoid_focal_loss
 
 from weed_core.detections import LABELS
@@ -26,7 +26,9 @@ from weed_detector.boxes import (
 MATCHES_PER_PLANT = 8
 BOX_WEIGHT = 2.5
 CLASS_WEIGHT = 0.7
-MASK_WEIGHT = 2.0
+MASK_WEIGHT = 8.0
+DICE_WEIGHT = 1.5
+WEED_EMPHASIS = 1.5
 FOCAL_ALPHA = 0.25
 TEACHER_THRESHOLD = 0.1
 
@@ -43,6 +45,16 @@ def paired_iou(first: Tensor, second: Tensor) -> Tensor:
     shared = (first[..., 2:].minimum(second[..., 2:]) - first[..., :2].maximum(second[..., :2])).clamp(0).prod(-1)
     areas = (first[..., 2:] - first[..., :2]).prod(-1) + (second[..., 2:] - second[..., :2]).prod(-1)
     return shared / (areas - shared + 1e-7)
+
+
+def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
+    """Cross-entropy and Dice. A weed's cells count for more the smaller it is, since each weed is one to be hit."""
+    weeds = masks[:, 1:]
+    emphasis = 1 + WEED_EMPHASIS * weeds * (avg_pool2d(weeds, 9, 1, 4) + 0.05).rsqrt()
+    found = logits.sigmoid()
+    shared, both = ((cells * emphasis).sum((0, 2, 3)) for cells in (found * masks, found + masks))
+    dice = 1 - (2 * shared + 1) / (both + 1)
+    return MASK_WEIGHT * cross_entropy(logits, masks, emphasis) + DICE_WEIGHT * dice.sum()
 
 
 class DetectorLoss(nn.Module):
@@ -62,7 +74,7 @@ class DetectorLoss(nn.Module):
         truth = plants[match.plants]
         loss = self._row_loss(logits, match.rows, match.quality, truth[:, 2:], one_hot(truth[:, 1].long(), len(LABELS)))
         if mask_logits is not None:
-            loss += MASK_WEIGHT * len(LABELS) * cross_entropy(mask_logits.float(), masks)
+            loss += mask_loss(mask_logits.float(), masks)
         return loss
 
     def imitation(self, logits: Tensor, teacher: Tensor) -> Tensor:

@@ -7,11 +7,14 @@ import io
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from weed_core.detections import CROP, LABELS, WEED, Detections
+from weed_training.detector.canvas import fill, outlines
 from weed_training.labels.types import LabelledImage
 
 # Average precision needs the faint boxes too.
@@ -22,6 +25,31 @@ def true_detections(image: LabelledImage, crops: Collection[str]) -> Detections:
     boxes = np.array([plant.xyxy for plant in image.plants], np.float32).reshape(-1, 4)
     labels = np.array([CROP if plant.name in crops else WEED for plant in image.plants], np.str_)
     return Detections(boxes, np.ones(len(boxes), np.float32), labels)
+
+
+def true_masks(image: LabelledImage, crops: Collection[str]) -> NDArray[np.uint8]:
+    """Crop and weed at the picture's size, as 0 or 255. Where outlines overlap, it is weed."""
+    masks = np.zeros((len(LABELS), image.height, image.width), np.uint8)
+    for plant in image.plants:
+        fill(masks[int(plant.name not in crops)], outlines(plant, np.eye(2, 3)))
+    masks[0] &= ~masks[1]
+    return masks
+
+
+def mask_overlaps(
+    images: Sequence[LabelledImage], found: Sequence[Detections], crops: Collection[str]
+) -> dict[str, float]:
+    """The IoU of each mask that the model gives, cut at one half, over all the pictures."""
+    shared, either = np.zeros((2, len(LABELS)))
+    for image, frame in zip(images, found, strict=True):
+        for label, (truth, mask) in enumerate(
+            zip(true_masks(image, crops), (frame.crop_mask, frame.weed_mask), strict=True)
+        ):
+            if mask is not None:
+                cells = cv2.resize(truth, mask.shape[::-1], interpolation=cv2.INTER_AREA) > 127
+                shared[label] += (cells & (mask > 127)).sum()
+                either[label] += (cells | (mask > 127)).sum()
+    return {f"{name} IoU": float(shared[label] / either[label]) for label, name in enumerate(LABELS) if either[label]}
 
 
 def _as_coco(frames: Sequence[Detections]) -> Any:

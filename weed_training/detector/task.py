@@ -16,11 +16,12 @@ from weed_core.manifest import DetectorManifest
 from weed_detector.boxes import anchor_grid, fit_input
 from weed_detector.network import McYoloV4
 from weed_detector.selection import select_boxes
+from weed_training.detector.fields import Field
 from weed_training.detector.loss import DetectorLoss
 from weed_training.detector.scenes import SceneMaker
-from weed_training.detector.scoring import average_precisions, true_detections
+from weed_training.detector.scoring import average_precisions, mask_overlaps, true_detections
 from weed_training.detector.teacher import Teacher
-from weed_training.labels.types import LabelledImage, fingerprint
+from weed_training.labels.types import LabelledImage, fingerprint, spread
 from weed_training.loop import Batch
 from weed_training.recipe import DetectorRecipe
 
@@ -28,30 +29,34 @@ log = logging.getLogger(__name__)
 
 MAX_VALIDATION_IMAGES = 300
 VALIDATION_THRESHOLD = 0.01
+VALIDATION_SCORES = ("mAP50", "mAP50:95", "crop IoU", "weed IoU")
 
 
 class DetectorTask:
-    metric = "mean of mAP50 and mAP50:95"
+    metric = "mean of mAP50, mAP50:95 and the masks' IoU"
 
     def __init__(
         self,
         network: McYoloV4,
         manifest: DetectorManifest,
         recipe: DetectorRecipe,
-        training: Sequence[LabelledImage],
+        fields: Sequence[Field],
         validation: Sequence[LabelledImage],
         crops: Collection[str],
+        lenders: Sequence[Field] = (),
     ) -> None:
         if recipe.freeze_early_layers:
             network.backbone.freeze_early_layers()
         self.network: nn.Module = network
+        training = [image for field in fields for image in field.images]
         self.examples = len(training)
         self.fingerprint = fingerprint(training, crops)
         self.manifest = manifest
-        self._scenes = SceneMaker(training, crops, manifest.input_size, recipe)
+        self._scenes = SceneMaker(fields, manifest.input_size, recipe, lenders)
+        self._crops = crops
         self._loss = DetectorLoss(manifest.anchors, manifest.input_size, recipe.assignment)
         self._teacher = Teacher(recipe.teacher, manifest.crop) if recipe.teacher else None
-        self._validation = validation[:: -(-len(validation) // MAX_VALIDATION_IMAGES)]
+        self._validation = spread(validation, MAX_VALIDATION_IMAGES)
         self._truth = [true_detections(image, crops) for image in self._validation]
 
     def batch(self, size: int, rng: np.random.Generator) -> Batch:
@@ -60,27 +65,31 @@ class DetectorTask:
         return (
             torch.from_numpy(np.stack([scene.pixels for scene in scenes])),
             torch.from_numpy(np.array(plants, np.float32).reshape(-1, 6)),
-            torch.from_numpy(np.stack([scene.coarse_masks() for scene in scenes])),
+            torch.from_numpy(
+                np.stack([scene.coarse_masks(self.manifest.architecture.mask_stride) for scene in scenes])
+            ),
         )
 
     def loss(self, network: nn.Module, batch: Batch, share_done: float) -> Tensor:
         pixels, plants, masks = batch
-        logits, mask_logits = network(pixels.permute(0, 3, 1, 2).float())
+        logits, mask_logits, _ = network(pixels.permute(0, 3, 1, 2).float())
         loss: Tensor = self._loss.to(pixels.device)(logits, mask_logits, plants, masks)
         if self._teacher:
             loss = loss + self._loss.imitation(logits, self._teacher(pixels))
         return loss
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
-        scores = average_precisions(self._truth, [self.detect(network, image, device) for image in self._validation])
+        found = [self.detect(network, image, device) for image in self._validation]
+        scores = average_precisions(self._truth, found) | mask_overlaps(self._validation, found, self._crops)
         log.debug(", ".join(f"{name} {score:.3f}" for name, score in scores.items()))
-        # mAP50 alone jumps about when weeds are few.
-        return (scores["mAP50"] + scores["mAP50:95"]) / 2
+        # Any one of these jumps about when weeds are few.
+        return float(np.mean([scores[name] for name in VALIDATION_SCORES if name in scores]))
 
     def detect(self, network: nn.Module, image: LabelledImage, device: torch.device) -> Detections:
         width, height = fit_input(self.manifest.input_size, image.width, image.height)
         pixels = torch.from_numpy(cv2.resize(read_image(image.path), (width, height))).to(device)
-        rows = network(pixels[None].permute(0, 3, 1, 2).float())[0][0].cpu().numpy()
+        rows, masks, _ = network(pixels[None].permute(0, 3, 1, 2).float())
         grid = anchor_grid(self.manifest.anchors, width, height)
-        boxes = select_boxes(rows, grid, (VALIDATION_THRESHOLD,) * 2, self.manifest.nms_iou)
-        return boxes.in_frame((width, height), image.width, image.height)
+        boxes = select_boxes(rows[0].cpu().numpy(), grid, (VALIDATION_THRESHOLD,) * 2, self.manifest.nms_iou)
+        cells = () if masks is None else (masks[0].sigmoid() * 255).byte().cpu().numpy()
+        return boxes.in_frame((width, height), image.width, image.height, *cells)

@@ -68,3 +68,8 @@ def fingerprint(images: Sequence[LabelledImage], crops: Collection[str]) -> str:
     """Changes when the labels do, so that a run is never resumed on other data."""
     labels = [(image.path.name, [(p.name, p.name in crops, p.xyxy) for p in image.plants]) for image in images]
     return hashlib.sha256(repr(labels).encode()).hexdigest()
+
+
+def spread(images: Sequence[LabelledImage], most: int) -> Sequence[LabelledImage]:
+    """At most so many, from all through the set."""
+    return images[:: -(-len(images) // most) or 1]

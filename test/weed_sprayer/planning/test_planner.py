@@ -180,3 +180,24 @@ def test_wild_boxes_and_driving_give_only_well_formed_commands(seed):
         command = drive.tick(random.choice([0.3, 1, 3]), random.choice([0, 0.625, -1.5]))
         assert all(0 <= nozzle < 25 and 0 < close - opened < 60 for nozzle, opened, close in command.windows)
     assert drive.sweeps and drive.fates()
+
+
+@pytest.mark.parametrize(("turn", "then"), [(np.pi, 1.5), (0.5, 0.6)], ids=["drives back", "drives on"])
+def test_pivoting_never_doses_a_weed_twice(turn, then):
+    weed = Disc(1.3, 0, 0.05) if turn > 1 else Disc(1.3, 0.42, 0.04)
+    drive = Drive([weed]).go(2.5 if turn > 1 else 1.42)
+    first_pass = len(drive.sweeps)
+    drive.plants = [weed, Disc(weed.x, weed.y, weed.radius + 0.005)]
+    for _ in range(50):
+        drive.tick(0.0, turn)
+    drive.go(then)
+    again = drive.sweeps[first_pass:]
+    drive.sweeps = again
+    assert first_pass and drive.clearance(weed.x, weed.y) > weed.radius
+
+
+def test_a_valve_that_needs_a_long_rest_does_not_stay_open_over_a_seedling():
+    seedling = Disc(1.5, 0, 0.008, "crop")
+    rig = rig_with(timing={"min_gap": 0.06})
+    drive = Drive([Disc(1.36, 0, 0.1), seedling, Disc(1.64, 0, 0.1)], rig).go(2.2, 3)
+    assert drive.clearance(1.33, 0) < 0 and drive.clearance(seedling.x, seedling.y) > seedling.radius + 0.016

@@ -186,7 +186,13 @@ def test_nozzles_close_where_they_would_exceed_the_labels_dose():
     assert "max_dose is below the 119 L/ha" in refusal(crop="soy", max_dose=100)
 
 
-STRICT = {"crop": "soy", "require_heartbeat": True, "max_dose": 500, "leave_species": ["clover"]}
+STRICT = {
+    "crop_mask_threshold": 0.15,
+    "crop": "soy",
+    "require_heartbeat": True,
+    "max_dose": 500,
+    "leave_species": ["clover"],
+}
 LOOSER = {
     **{"require_heartbeat": False, "second_opinion": False, "max_dose": None, "leave_species": [], "confirmations": 1},
     **{"crop_margin": 0.01, "crop_mask_threshold": 0.4, "crop_box_threshold": 0.4, "spare_score": 0.9},

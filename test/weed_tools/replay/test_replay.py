@@ -84,7 +84,7 @@ def test_a_ros_1_bag_gives_the_result_of_a_ros_2_bag(tmp_path):
 
 def test_frames_without_colour_are_named(tmp_path):
     bag = write_bag(tmp_path / "bag", drive(0.1, encoding="mono8", odometry=False))
-    assert "2 of 2 frames have no colour" in replay(bag).output
+    assert "2 of 2 frames: colourless" in replay(bag).output
 
 
 def test_a_camera_info_that_is_all_zero_takes_its_size_from_the_images(tmp_path):
