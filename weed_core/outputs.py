@@ -136,7 +136,8 @@ class Outputs(contextlib.ExitStack):
         for stream, draft in self._streams.items():
             if draft.exists():
                 sys.stdout.flush()
-                with stream.open("ab") as opened:
+                # Opened anew, a redirected stdout would have its start overwritten by what is printed next.
+                with open(os.dup(1) if stream == Path("/dev/stdout") else stream, "ab") as opened:
                     opened.write(draft.read_bytes())
         heard: list[int] = []
         with _handling(_STOPS, lambda number, _: heard.append(number)):

@@ -14,6 +14,7 @@ from weed_core.errors import WeedError
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
 _OPENCV_HEADER = re.compile(rb"\A(\xef\xbb\xbf)?%YAML:")  # not YAML, but what cv2.FileStorage writes
+_NO_BREAK_SPACE = re.compile(rb"^(?: *|[ \w/*-]*:)\xc2\xa0", re.MULTILINE)  # pasted from a page; YAML sees text
 
 
 def read_yaml(path: Path, max_bytes: int = 1 << 20, as_text: bool = False) -> Any:
@@ -25,6 +26,9 @@ def read_yaml(path: Path, max_bytes: int = 1 << 20, as_text: bool = False) -> An
         raise WeedError(f"cannot read it: {error.strerror}") from None
     if len(content) > max_bytes:
         raise WeedError(f"it is larger than {max_bytes >> 10} KiB")
+    if pasted := _NO_BREAK_SPACE.search(content):
+        line = len(content[: pasted.end()].splitlines())
+        raise WeedError(f"line {line}: a no-break space stands where YAML needs a plain one; type it again")
     yaml = YAML(typ="base" if as_text else "safe", pure=True)
     try:
         root = yaml.compose(_OPENCV_HEADER.sub(b"#", content))

@@ -59,6 +59,13 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
     assert heard == ["new"] and pipe.is_fifo()
 
 
+def test_a_redirected_stdout_keeps_the_results_and_what_is_printed_after_them(capfd):
+    with Outputs() as outputs:
+        outputs.file(Path("/dev/stdout"), ".json").write_text("[]\n")
+    os.write(1, b"done")
+    assert capfd.readouterr().out == "[]\ndone"
+
+
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_an_input_is_known_under_another_name(tmp_path, link):
     (tmp_path / "labels.json").write_text("{}")

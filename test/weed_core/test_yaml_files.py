@@ -43,3 +43,10 @@ def test_a_value_that_cannot_be_built_is_one_line(tmp_path, text):
     (path := tmp_path / "odd.yaml").write_text(text)
     with pytest.raises(WeedError, match=r"^[^\n]*not valid YAML[^\n]*$"):
         read_yaml(path)
+
+
+@pytest.mark.parametrize("text", ["a:\n  b:\xa01", "a:\n\xa0\xa0b: 1"])
+def test_a_no_break_space_that_would_change_the_structure_is_named(tmp_path, text):
+    (path := tmp_path / "pasted.yaml").write_text(text, "utf-8")
+    with pytest.raises(WeedError, match="line 2: a no-break space"):
+        read_yaml(path)

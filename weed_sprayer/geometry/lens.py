@@ -84,7 +84,7 @@ class Lens:
             # The default five steps leave pixels of error; OpenCV 4 takes criteria under another name.
             undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
             flat = undistort(points, self.matrix, self._distortion, R=None, P=None, criteria=_PRECISELY)
-        rays = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
+        rays: Floats = np.column_stack([flat.reshape(-1, 2), np.ones(len(points))])
         if self.r == IDENTITY:
             return rays
         turned = rays @ self._turn

@@ -76,7 +76,7 @@ def _sqlite(path: Path) -> Iterator[Row]:
 
 
 def _mcap(file: BinaryIO) -> Iterator[Row]:
-    types, topics = {0: ""}, {}
+    types, topics = {0: ""}, dict[int, tuple[str, str]]()
     for opcode, length, stream in _mcap_records(file):
         if opcode == _MESSAGE:
             channel, recorded = struct.unpack("<H4xQ8x", stream.read(22))

@@ -36,9 +36,8 @@ class Pictures:
         if not fitted:
             raise WeedError(f"none of the pictures in {source} can be read")
         # A flat grey would be taken for a frozen camera, or one without colour.
-        headland = np.random.default_rng(0).integers(112, 128, (HEADLAND, FRAME_WIDTH, 1), np.uint8) + np.uint8(
-            [0, 4, 8]
-        )
+        noise = np.random.default_rng(0).integers(112, 128, (HEADLAND, FRAME_WIDTH, 1), np.uint8)
+        headland = noise + np.array([0, 4, 8], np.uint8)
         self.strip = Strip(np.vstack([headland, *fitted[::-1], headland]), len(fitted[0]))
 
 
