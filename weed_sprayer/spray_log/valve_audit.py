@@ -45,8 +45,13 @@ class ValveAudit:
     def __init__(self, rig: Rig) -> None:
         self._timing, self._nozzles = rig.timing, rig.boom.nozzles
         self._tolerance = min(TOLERANCE, rig.timing.min_pulse / 2)
-        self._sequence: int | None
         self._reset()
+
+    def _reset(self) -> None:
+        self._valves = [_Valve() for _ in range(self._nozzles)]
+        self._sequence: int | None = None
+        self._heard_at = self._until = -math.inf
+        self._tracking = False
 
     def add_pulses(self, pulses: Iterable[Pulse]) -> None:
         if self._sequence is not None:
@@ -81,12 +86,6 @@ class ValveAudit:
             self._lose_track()
         found = (each for nozzle, valve in enumerate(self._valves) for each in self._sweep(nozzle, valve, until))
         return [each for each in found if each.kind and each.end - each.start > self._tolerance]
-
-    def _reset(self) -> None:
-        self._valves = [_Valve() for _ in range(self._nozzles)]
-        self._sequence = None
-        self._heard_at = self._until = -math.inf
-        self._tracking = False
 
     def _switch(self, nozzle: int, opened: bool | None, time: float) -> None:
         lead = self._timing.open_lead if opened else self._timing.close_lead
