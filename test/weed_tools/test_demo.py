@@ -72,7 +72,7 @@ def test_real_pictures_go_through_all_four_nodes(graph, shared_data, tmp_path):
     finish(graph, demo)
     page = (tmp_path / "report.html").read_text()
     assert len(re.findall(r"<figcaption>&lt;b&gt;\d.jpg: \d+ weed and [1-9]\d* crop boxes", page)) == 5
-    assert "generated" not in page and "cut.jpg is not a picture, or is truncated" in demo.output
+    assert "generated" not in page and "cut.jpg is truncated" in demo.output
 
 
 def test_ctrl_c_leaves_no_process_behind(graph, tmp_path):

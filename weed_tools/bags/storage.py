@@ -34,14 +34,14 @@ class Storage:
                 self._idle.append(self._open())
                 for connection in self._idle[0].connections:
                     self.counts += Counter({_topic(connection): connection.msgcount})
-        self._whole = bool(self.counts)
-        if not self._whole:
+        self._has_index = bool(self.counts) and (path.suffix != ".mcap" or _is_indexed(self._idle[0].storage))
+        if not self.counts:
             self.counts = Counter(topic for topic, _, _ in self.messages(None))
 
     def messages(self, topics: Collection[Topic] | None) -> Iterator[tuple[Topic, int, bytes]]:
         """Each with its time of recording in nanoseconds, up to any break. Several may run at once."""
         try:
-            if self._whole and topics:
+            if self._has_index and topics:
                 yield from self._indexed(topics)
                 return
             for name, kind, recorded, data in salvage.messages(self._path):
@@ -68,6 +68,11 @@ class Storage:
         for module in (storage_mcap, storage_sqlite3):
             vars(module)["parse_qos"] = lambda _: []
         return self._stack.enter_context((rosbag1 if self.is_ros1 else rosbag2).Reader(self._path))
+
+
+def _is_indexed(mcap: Any) -> bool:
+    """Without an index, as rosbag2's fastwrite preset records, rosbags gives nothing or stops at a late message."""
+    return bool(mcap.chunks) and all(chunk.message_index_offsets for chunk in mcap.chunks)
 
 
 def _topic(connection: Any) -> Topic:

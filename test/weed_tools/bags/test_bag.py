@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import struct
 import tracemalloc
 
 import numpy as np
@@ -9,6 +10,7 @@ from drive_bag import MS, START, stamped, write_bag, write_ros1_bag
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 
 from weed_core.errors import WeedError
@@ -97,6 +99,22 @@ def test_a_folder_of_ros_1_bags_is_one_split_bag_unless_it_holds_pictures(tmp_pa
     assert read(tmp_path) == (11, [])
     (tmp_path / "frame.jpg").touch()
     assert not is_bag(tmp_path)
+
+
+def test_an_mcap_without_chunks_is_read_whole_though_its_times_go_back(tmp_path):
+    def record(opcode, *parts):
+        content = b"".join(struct.pack("<I", len(p)) + p.encode() if isinstance(p, str) else p for p in parts)
+        return struct.pack("<BQ", opcode, len(content)) + content
+
+    magic, one = b"\x89MCAP0\r\n", struct.pack("<H", 1)
+    records = [record(1, "ros2", ""), record(3, one, "sensor_msgs/msg/Image", "ros2msg", "")]
+    records += [record(4, one, one, "/cam/image_raw", "cdr", "")]
+    for number, time in enumerate([10, 30, 20, 40]):
+        records += [record(5, one, struct.pack("<IQQ", 0, time, time), serialize_message(encode(picture(number))))]
+    (file := tmp_path / "fast.mcap").write_bytes(
+        b"".join([magic, *records, record(15, ""), record(2, bytes(20)), magic])
+    )
+    assert read(file) == (4, [])
 
 
 def test_the_zeros_that_a_power_cut_leaves_end_the_bag(tmp_path):
