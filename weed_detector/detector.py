@@ -18,7 +18,7 @@ from weed_core.images import Bgr, require_bgr
 from weed_core.models import GRAPH, WEIGHTS, load_manifest, read_model_file
 from weed_detector.boxes import fit_input
 from weed_detector.cpu import CpuPipeline
-from weed_detector.familiarity import FAMILIAR, Familiar, Features, plant_cover
+from weed_detector.familiarity import FAMILIAR, Appearance, Familiar, Floats, appearance
 
 if TYPE_CHECKING:
     from weed_detector.cuda import CudaPipeline
@@ -56,7 +56,7 @@ class Detector:
         self.engine = self._pipeline.engine
         knows = FAMILIAR in manifest.sha256
         self._familiar = Familiar.read(read_model_file(model, manifest, FAMILIAR)) if knows else None
-        self._last: tuple[Detections, tuple[int, int], Callable[[], Features]] | None = None
+        self._last: tuple[Bgr, Detections, Callable[[], Floats]] | None = None
 
     def __call__(self, bgr: Bgr) -> Detections:
         require_bgr(bgr)
@@ -69,18 +69,20 @@ class Detector:
         if self.manifest.fallow_only and cells:
             cells = [np.zeros_like(cells[0]), np.asarray(cv2.add(cells[0], cells[1]), np.uint8)]
         found = boxes.in_frame(size, width, height, *cells)
-        self._last = found, (width, height), features
+        self._last = bgr, found, features
         return found
 
     def familiarity(self) -> Familiarity | None:
         """Of the last frame; None if the model does not know what is familiar."""
-        return self._familiar.judge(*self.plant_features()) if self._familiar and self._last else None
+        return self._familiar.judge(self.appearance()) if self._familiar else None
 
-    def plant_features(self) -> tuple[Features, Features]:
-        """The last frame's features, and the share of each of their cells that is leaf."""
-        assert self._last
-        found, size, features = self._last
-        return (cells := features()), plant_cover(found, size, cells.shape)
+    def appearance(self) -> Appearance | None:
+        """Of the last frame; None if it showed no plants."""
+        if not self._last:
+            return None
+        bgr, found, features = self._last
+        size = bgr.shape[1], bgr.shape[0]
+        return appearance(np.asarray(cv2.resize(bgr, self.input_size(*size)), np.uint8), found, size, features())
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         """The width and height at which the network sees such a frame."""
