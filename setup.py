@@ -5,9 +5,10 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-FROM_ROSDEP = ["jinja2", "numpy>=1.21", "opencv-python-headless", "pyserial", "scipy"]
+# At least as Ubuntu 22.04 has them. `.ci/distributions` tests every lower limit.
+FROM_ROSDEP = ["jinja2>=3.0.3", "numpy>=1.21.5", "opencv-python-headless>=4.5.4.60", "pyserial>=3.5", "scipy>=1.8"]
 FROM_PYPI = Path(__file__).resolve().with_name("requirements-pypi.txt").read_text().splitlines()
-TORCH = ["safetensors", "timm", "torch", "torchvision"]
+TORCH = ["safetensors>=0.4.5", "timm>=1.0.11", "torch>=2.5", "torchvision>=0.20"]
 ROS_WHEELS = [
     # Kilted, which the interface packages are built against.
     "ros-rclpy[fastrtps]==9.1.2",
@@ -46,7 +47,7 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "cuda": TORCH,
-        "train": [*TORCH, "nncf", "onnx", "onnxruntime", "pycocotools"],
+        "train": [*TORCH, "nncf>=3.4", "onnx>=1.17", "onnxruntime>=1.21", "pycocotools>=2.0.8"],
         # launch_pytest does not run under later pytest releases.
         "test": ["hypothesis", "import-linter", "mypy", "pytest<8.4", "pyyaml", "ruff"],
     },

@@ -9,6 +9,7 @@ import numpy as np
 
 from weed_classifier import Classifier
 from weed_core.detections import overlaps
+from weed_core.images import read_image
 from weed_core.models import has_part, shipped_names
 from weed_detector import Detector
 
@@ -19,19 +20,19 @@ SCORE_MARGIN, SAME_BOX_IOU = 0.1, 0.6
 MOST_BOXES_LOST, MOST_MEAN_DIFFERENCE = 0.15, 0.03
 
 
-def detect(model, picture):
-    detector = Detector(model, "cpu")
+def detect(model, device, picture):
+    detector = Detector(model, device)
     found = detector(picture)
     answer = {name: value for name, value in vars(found).items() if value is not None}
     sure = found.scores > max(detector.threshold, detector.crop_threshold) + SCORE_MARGIN
-    return detector.engine, answer | {"sure": sure}
+    return detector, answer | {"sure": sure}
 
 
-def classify(model, picture):
-    classifier, (height, width) = Classifier(model, "cpu"), picture.shape[:2]
+def classify(model, device, picture):
+    classifier, (height, width) = Classifier(model, device), picture.shape[:2]
     boxes = np.array([(x, 0.4, x + 0.2, 0.7) for x in (0.02, 0.2, 0.4, 0.78)]) * (width, height, width, height)
     batches = [classifier(picture, batch).probabilities for batch in (boxes[:1], boxes[1:])]
-    return classifier.engine, {"probabilities": np.concatenate(batches)}
+    return classifier, {"probabilities": np.concatenate(batches)}
 
 
 def sure_boxes_found_again(first, second):
@@ -50,6 +51,25 @@ def differences(here, recorded):
         yield name, np.abs(here[name] - right).mean() / full_scale, MOST_MEAN_DIFFERENCE
 
 
+def agrees(here, recorded):
+    verdicts = []
+    for name, off, most in differences(here, recorded):
+        verdicts.append(off <= most)
+        print(f"    {'ok' if verdicts[-1] else 'WRONG'}: {name}, {off:.1%} (at most {most:.0%})", flush=True)
+    return all(verdicts)
+
+
+def shipped_parts():
+    runs = {"detector": detect, "classifier": classify}
+    return [(model, part, run) for model in shipped_names() for part, run in runs.items() if has_part(model, part)]
+
+
+def demo_picture():
+    from weed_tools.demo.field import GeneratedField
+
+    return GeneratedField(length=2).strip.view(1.0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=("record", "compare"))
@@ -58,24 +78,15 @@ def main():
     arguments = parser.parse_args()
     picture_file, wrong = arguments.folder / "picture.npy", 0
     if arguments.action == "record":
-        from weed_core.images import read_image
-        from weed_tools.demo.field import GeneratedField
-
-        given = arguments.picture
-        np.save(picture_file, read_image(given) if given else GeneratedField(length=2).strip.view(1.0))
+        np.save(picture_file, read_image(arguments.picture) if arguments.picture else demo_picture())
     picture = np.load(picture_file)
-    for model in shipped_names():
-        for part, run in (("detector", detect), ("classifier", classify)):
-            if not has_part(model, part):
-                continue
-            engine, answer = run(model, picture)
-            print(f"{platform.machine()}: {model} {part}, {engine.description}", flush=True)
-            if arguments.action == "record":
-                np.savez(arguments.folder / f"{model}.{part}.npz", **answer)
-                continue
-            for name, off, most in differences(answer, np.load(arguments.folder / f"{model}.{part}.npz")):
-                wrong += not off <= most
-                print(f"    {'ok' if off <= most else 'WRONG'}: {name}, {off:.1%} (at most {most:.0%})", flush=True)
+    for model, part, run in shipped_parts():
+        loaded, answer = run(model, "cpu", picture)
+        print(f"{platform.machine()}: {model} {part}, {loaded.engine.description}", flush=True)
+        if arguments.action == "record":
+            np.savez(arguments.folder / f"{model}.{part}.npz", **answer)
+        else:
+            wrong += not agrees(answer, np.load(arguments.folder / f"{model}.{part}.npz"))
     return wrong > 0
 
 

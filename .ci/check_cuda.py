@@ -1,0 +1,116 @@
+"""Checks CUDA from end to end: every shipped model's answers and speed, and a short training that is resumed.
+
+Needs neither ROS nor OpenVINO, and downloads nothing. Run it with the Python that has PyTorch.
+"""
+
+import argparse
+import logging
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+sys.path.extend(str(Path(__file__).resolve().parents[1] / place) for place in (".", "bench", "test/support"))
+
+import cv2
+import torch
+from label_sets import draw_frames, write_coco
+from same_answers import agrees, demo_picture, shipped_parts
+from timing import median_seconds
+
+from weed_core.engines.choice import choose_device
+from weed_core.errors import WeedError
+from weed_core.manifest import Provenance
+from weed_training.classifier.run import classifier_task, fit_classifier
+from weed_training.classifier.specimens import specimens_of
+from weed_training.detector.run import detector_task
+from weed_training.job import Job
+from weed_training.labels.reader import read_sound_labels, with_validation
+from weed_training.loop import train, training_device
+from weed_training.recipe import ClassifierRecipe, DetectorRecipe
+
+TIMED_SECONDS = 1.0
+LEAST_DETECTOR_SCORE, LEAST_CLASSIFIER_SCORE = 0.4, 0.9
+
+
+def verdict(good, text):
+    print(f"    {'ok' if good else 'WRONG'}: {text}", flush=True)
+    return good
+
+
+def check_models(device):
+    picture = demo_picture()
+    frames = [cv2.resize(picture, (1920, 1080))]
+    for model, part, run in shipped_parts():
+        reference, right = run(model, "torch-cpu", picture)
+        loaded, answer = run(model, device, picture)
+        print(f"{model} {part}, {loaded.engine.description}")
+        yield agrees(answer, right)
+        here, on_cpu = (1000 * median_seconds(each, frames, TIMED_SECONDS) for each in (loaded, reference))
+        yield verdict(here < on_cpu or device != "cuda", f"a 1080p frame in {here:.1f} ms; on the CPU, {on_cpu:.1f} ms")
+
+
+def learnt(task, network, device, least):
+    with torch.no_grad():
+        score = task.validate(network.to(device), device)
+    sound = all(value.isfinite().all() for value in network.state_dict().values())
+    return verdict(
+        sound and score >= least, f"{task.metric} {score:.2f} (at least {least}); all weights finite: {sound}"
+    )
+
+
+def check_detector_training(job, device):
+    print("training a detector, with a stop halfway", flush=True)
+    recipe = DetectorRecipe(
+        epochs=60, input_size=(96, 64), pretrained=False, freeze_early_layers=False, backbone_rate_share=1
+    )
+    stopped, checkpoint = detector_task(job, recipe), job.workspace / "detector.safetensors"
+    usual_loss = stopped.loss
+
+    def stop_halfway(network, batch, share_done):
+        if share_done > 0.5:
+            raise InterruptedError
+        return usual_loss(network, batch, share_done)
+
+    stopped.loss = stop_halfway
+    with suppress(InterruptedError):
+        train(stopped, recipe, checkpoint, device)
+    task = detector_task(job, recipe)
+    return learnt(task, train(task, recipe, checkpoint, device), device, LEAST_DETECTOR_SCORE)
+
+
+def check_classifier_training(job, device):
+    print("training a classifier", flush=True)
+    recipe = ClassifierRecipe(epochs=8, batch=16, input_size=(32, 32), pretrained=False)
+    task = classifier_task(job, recipe, *(specimens_of(job.labels.splits[split]) for split in ("train", "val")))
+    return learnt(task, fit_classifier(task, recipe, job.workspace, device)[0], device, LEAST_CLASSIFIER_SCORE)
+
+
+def check_training(device):
+    logging.basicConfig(format="    %(message)s")
+    logging.getLogger("weed_training").setLevel(logging.INFO)
+    with tempfile.TemporaryDirectory() as folder, training_device(device) as chosen:
+        labels = with_validation(read_sound_labels(write_coco(Path(folder, "discs"), draw_frames(40), polygons=True)))
+        for part, check in (("detector", check_detector_training), ("classifier", check_classifier_training)):
+            yield check(Job(part, labels, "beet", ("beet",), Provenance(data="discs"), Path(folder, "model")), chosen)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--device", choices=("cuda", "torch-cpu"), default="cuda", help="torch-cpu tries the check itself"
+    )
+    device, started = parser.parse_args().device, time.monotonic()
+    try:
+        choose_device(device)
+        print(f"PyTorch {torch.__version__}, CUDA {torch.version.cuda}")
+        verdicts = [*check_models(device), *check_training(device)]
+    except WeedError as error:
+        return f"error: {error}"
+    print(f"{sum(verdicts)} of {len(verdicts)} checks passed on {device}, in {time.monotonic() - started:.0f} s")
+    return not all(verdicts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
