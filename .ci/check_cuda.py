@@ -25,7 +25,7 @@ from weed_core.manifest import Provenance
 from weed_training.classifier.run import classifier_task, fit_classifier
 from weed_training.classifier.specimens import specimens_of
 from weed_training.detector.run import detector_task
-from weed_training.job import Job
+from weed_training.job import TrainingJob
 from weed_training.labels.reader import read_sound_labels, with_validation
 from weed_training.loop import train, training_device
 from weed_training.recipe import ClassifierRecipe, DetectorRecipe
@@ -93,7 +93,9 @@ def check_training(device):
     with tempfile.TemporaryDirectory() as folder, training_device(device) as chosen:
         labels = with_validation(read_sound_labels(write_coco(Path(folder, "discs"), draw_frames(40), polygons=True)))
         for part, check in (("detector", check_detector_training), ("classifier", check_classifier_training)):
-            yield check(Job(part, labels, "beet", ("beet",), Provenance(data="discs"), Path(folder, "model")), chosen)
+            yield check(
+                TrainingJob(part, labels, "beet", ("beet",), Provenance(data="discs"), Path(folder, "model")), chosen
+            )
 
 
 def main():

@@ -62,12 +62,14 @@ def int8_graph(deployed: nn.Module, pictures: Sequence[Bgr], float_layers: Seque
             opset_version=ONNX_OPSET,
             dynamo=False,
         )
+    # The last NNCF for Python 3.10 has only the older name.
+    scope = getattr(nncf, "Scope", None) or nncf.IgnoredScope
     quantised = nncf.quantize(
         onnx.load_from_string(exported.getvalue()),
         nncf.Dataset(pictures, lambda picture: {"bgr": picture[None].astype(np.float32)}),
         preset=nncf.QuantizationPreset.MIXED,
         subset_size=len(pictures),
-        ignored_scope=nncf.Scope(patterns=list(float_layers), validate=False),
+        ignored_scope=scope(patterns=list(float_layers), validate=False),
         # Weights of seven bits cannot saturate the 16-bit sums of an x86 without VNNI.
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=nncf.OverflowFix.ENABLE),
     )
