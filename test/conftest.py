@@ -50,3 +50,15 @@ def graph(ros, tmp_path):
 
     with Graph(f"/test_{os.getpid()}_{next(_namespaces)}", tmp_path) as graph:
         yield graph
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: Playwright keeps an event loop running in this thread, which bars `asyncio.run`."""
+    from browser import chromium, chromium_path
+
+    pytest.importorskip("playwright")
+    if not chromium_path():
+        pytest.skip("there is no chromium on PATH")
+    with chromium() as browser:
+        yield browser
