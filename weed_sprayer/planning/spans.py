@@ -27,7 +27,7 @@ _OVERRUN = 0.001  # m added to each end of a pulse, since a weed is never quite 
 _LEAF_OVERRUN = 0.006  # m; a mask's outline is less sure than a tracked box's
 _CENTRE_DOUBT = 0.008  # m by which a weed's centre may be nearer than it seems
 _LEAF_STEP = 0.004  # m between the places on a path at which the grid is read
-_LEAF_REACH = 0.6  # of the pattern's radius: how far from a leaf a pulse still wets a good part of it
+_LEAF_REACH = 0.9  # of the pattern's radius: how far from a leaf a pulse still wets some of it
 
 
 class Paths(NamedTuple):
