@@ -87,7 +87,7 @@ def drive_over(
 
 def _faults_by_picture(strip: Strip, wet: Cells, score: Score) -> dict[str, tuple[np.ndarray, str]]:
     def area(cells: Cells) -> np.ndarray:
-        return np.asarray(np.count_nonzero(cells.reshape(len(strip.images), -1), axis=1) * (100 / strip.scale) ** 2)
+        return np.asarray(strip.by_picture(cells) * (100 / strip.scale) ** 2)
 
     missed = (score.spray.weeds < HIT_SHARE) & (score.ideal.weeds >= HIT_SHARE)
     pictures = np.array([weed.picture for weed in strip.weeds], np.intp)

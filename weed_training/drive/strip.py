@@ -37,14 +37,16 @@ class Weed(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """Under the boom: each weed's wet share, and cells of crop and of ground, wet and in all."""
+    """Under the boom: each weed's wet share; and cells, wet and in all, of each picture's crop and of the ground."""
 
     weeds: NDArray[np.float64]
     crop: NDArray[np.int64]
     ground: NDArray[np.int64]
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(np.concatenate([self.weeds, other.weeds]), self.crop + other.crop, self.ground + other.ground)
+        return Tally(
+            np.concatenate([self.weeds, other.weeds]), np.vstack([self.crop, other.crop]), self.ground + other.ground
+        )
 
     @property
     def weeds_hit(self) -> float:
@@ -52,11 +54,20 @@ class Tally:
 
     @property
     def crop_wet(self) -> float:
-        return float(self.crop[0] / max(self.crop[1], 1))
+        return _wet_share(self.crop)
+
+    @property
+    def usual_crop_wet(self) -> float:
+        """Leaving out the quarter of the pictures with the most wet crop, where wrong labels would be."""
+        return _wet_share(self.crop[np.argsort(-self.crop[:, 0])[len(self.crop) // 4 :]])
 
     @property
     def ground_sprayed(self) -> float:
         return float(self.ground[0] / self.ground[1])
+
+
+def _wet_share(cells: NDArray[np.int64]) -> float:
+    return float(cells[:, 0].sum() / max(cells[:, 1].sum(), 1))
 
 
 class Strip:
@@ -127,9 +138,12 @@ class Strip:
         under_boom = wet[:, columns[0] : columns[-1] + 1]
         return Tally(
             np.array([wet.ravel()[weed.cells].mean() for weed in self.weeds], np.float64),
-            np.array([np.count_nonzero(wet & self._crop_under_boom), np.count_nonzero(self._crop_under_boom)]),
+            np.column_stack([self.by_picture(wet & self._crop_under_boom), self.by_picture(self._crop_under_boom)]),
             np.array([np.count_nonzero(under_boom), under_boom.size]),
         )
+
+    def by_picture(self, cells: Cells) -> NDArray[np.int64]:
+        return np.array([np.count_nonzero(part) for part in np.split(cells, len(self.images))], np.int64)
 
     @cached_property
     def _lanes(self) -> NDArray[np.intp]:

@@ -8,7 +8,9 @@ from weed_core.manifest import Verdict
 from weed_training.drive.strip import Tally
 
 LEAST_HITS = 0.5  # of the ideal's
-MOST_CROP_WET = 0.04
+MOST_CROP_WET = 0.1
+MOST_USUAL_CROP_WET = 0.02
+NOTABLE_CROP_WET = 0.01
 MOST_GROUND = (2.0, 0.05)  # times the ideal's, plus this share of the ground
 
 
@@ -41,8 +43,8 @@ class Score:
             f"it hits {spray.weeds_hit:.0%} of the weeds, under half of the ideal's {ideal.weeds_hit:.0%}": (
                 spray.weeds_hit < LEAST_HITS * ideal.weeds_hit
             ),
-            f"it wets {spray.crop_wet:.1%} of the crop, and {MOST_CROP_WET:.0%} is the most allowed": (
-                spray.crop_wet > MOST_CROP_WET
+            f"it wets {spray.crop_wet:.1%} of the crop": (
+                spray.crop_wet > MOST_CROP_WET or spray.usual_crop_wet > MOST_USUAL_CROP_WET
             ),
             f"it sprays {spray.ground_sprayed:.0%} of the ground, where {ideal.ground_sprayed:.0%} would do": (
                 spray.ground_sprayed > MOST_GROUND[0] * ideal.ground_sprayed + MOST_GROUND[1]
@@ -55,4 +57,12 @@ class Score:
         return "unfit" if self.failings() else "fit"
 
     def in_words(self) -> str:
-        return f"Unfit to spray: {'; '.join(self.failings())}." if self.failings() else "Fit to spray ground like this."
+        if failings := self.failings():
+            return f"Unfit to spray: {'; '.join(failings)}."
+        wet, usual = self.spray.crop_wet, self.spray.usual_crop_wet
+        if wet <= NOTABLE_CROP_WET:
+            return "Fit to spray ground like this."
+        return (
+            f"Fit to spray ground like this, but it wets {wet:.1%} of the labelled crop, and {usual:.1%} outside the "
+            "worst quarter of the pictures. Look at those: either their labels or the model are wrong."
+        )
