@@ -27,6 +27,7 @@ class Scene:
     pixels: Bgr
     masks: NDArray[np.uint8]
     boxes: list[tuple[float, ...]] = field(default_factory=list)
+    plain: Bgr | None = None  # before the light was changed
 
     def coarse_masks(self, stride: int) -> NDArray[np.float32]:
         size = (self.pixels.shape[1] // stride, self.pixels.shape[0] // stride)

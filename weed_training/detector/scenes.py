@@ -71,7 +71,7 @@ class SceneMaker:
         for tile in tiles:
             self._draw_tile(scene, field, tile, rng)
         self._paste_plants(scene, field, rng)
-        pixels = scene.pixels
+        pixels = scene.plain = scene.pixels
         if self._recipe.jitter or len(tiles) > 1:
             pixels = light.another_day(pixels, self._recipe.harsh_light, rng)
         pixels = photometry.sometimes(photometry.ENHANCEMENTS, self._recipe.enhancement, pixels, rng)

@@ -68,14 +68,16 @@ class DetectorTask:
             torch.from_numpy(
                 np.stack([scene.coarse_masks(self.manifest.architecture.mask_stride) for scene in scenes])
             ),
+            # A teacher sees each scene in its own light, since it may never have learnt another.
+            *([torch.from_numpy(np.array([scene.plain for scene in scenes]))] if self._teacher else []),
         )
 
     def loss(self, network: nn.Module, batch: Batch, share_done: float) -> Tensor:
-        pixels, plants, masks = batch
+        pixels, plants, masks, *plain = batch
         logits, mask_logits, _ = network(pixels.permute(0, 3, 1, 2).float())
         loss: Tensor = self._loss.to(pixels.device)(logits, mask_logits, plants, masks)
         if self._teacher:
-            loss = loss + self._loss.imitation(logits, self._teacher(pixels))
+            loss = loss + self._loss.imitation(logits, self._teacher(plain[0]))
         return loss
 
     def validate(self, network: nn.Module, device: torch.device) -> float:
