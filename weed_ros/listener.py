@@ -8,9 +8,8 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
-from rclpy.subscription import Subscription
 
-from weed_ros.qos import UNWATCHED_SUBSCRIPTION, matching
+from weed_ros.qos import TELLS_DETAILS, UNWATCHED_SUBSCRIPTION, matching
 from weed_ros.topics import explain_silence, type_name
 
 PATIENCE = 3.0  # s of silence before it is reported
@@ -52,8 +51,7 @@ class Listener:
         self._subscribed, self._sequence = (index, qos), None
         self.topic = self._sources[index][0]
         topic, message_type = self._given_sources[index]
-        numbered = hasattr(Subscription, "CallbackType")
-        hear = self._hear_numbered if numbered else self._hear
+        hear = self._hear_numbered if TELLS_DETAILS else self._hear
         self._subscription = self._node.create_subscription(
             message_type, topic, hear, qos, raw=self._raw, event_callbacks=UNWATCHED_SUBSCRIPTION
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -17,6 +18,10 @@ except ImportError:  # Humble
 UNWATCHED_PUBLISHER = PublisherEventCallbacks(use_default_callbacks=False)
 UNWATCHED_SUBSCRIPTION = SubscriptionEventCallbacks(use_default_callbacks=False)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+EVERY_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # hears many publishers' last words
+TELLS_DETAILS = hasattr(
+    Subscription, "CallbackType"
+)  # a callback may take a message's sender and number; not on Humble
 
 
 def matching(publishers: Sequence[Any], depth: int) -> QoSProfile:

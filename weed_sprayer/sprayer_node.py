@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 from nav_msgs.msg import Odometry
 from pydantic import Field
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import Empty, Header
 from std_srvs.srv import SetBool
@@ -24,7 +23,7 @@ from weed_ros.messages import to_stamp
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
-from weed_ros.qos import LATCHED
+from weed_ros.qos import EVERY_LATCHED, LATCHED
 from weed_ros.topics import Cameras
 from weed_sprayer.command import PLAN_PERIOD
 from weed_sprayer.records import Plant
@@ -41,7 +40,6 @@ from weed_sprayer.settings import Settings
 
 STATUS_PERIOD = 0.1  # s
 MAP_PERIOD = 0.2
-EVERY_STATIC_TRANSFORM = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
@@ -86,7 +84,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self.subscribe(NavSatFix, "fix", self._log.add_fix, optional=True, depth=1)
         self.subscribe(ModelInfo, "classifier_info", self._on_classifier, optional=True, qos=LATCHED)
         if not all(camera.mount for camera in self._rig.cameras.values()):
-            self.subscribe(TFMessage, "/tf_static", session.on_transforms, optional=True, qos=EVERY_STATIC_TRANSFORM)
+            self.subscribe(TFMessage, "/tf_static", session.on_transforms, optional=True, qos=EVERY_LATCHED)
         self._cameras = [CameraTopics(self, session, name) for name in session.prefixes]
         topics = [camera.detections_topic for camera in self._cameras]
         self._detectors = DetectorAnnouncements(self, topics, sprayer.set_detector)

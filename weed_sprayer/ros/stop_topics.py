@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from std_msgs.msg import Bool
 
-from weed_ros.qos import matching
-from weed_sprayer.ros.senders import Senders
+from weed_ros.qos import UNWATCHED_SUBSCRIPTION, matching
 from weed_sprayer.safety.stops import StopInputs, Switch
 
 QUEUE = 10
@@ -25,6 +25,7 @@ class StopTopics:
     def __init__(
         self, node: Node, stops: StopInputs, clock: Callable[[], float], on_change: Callable[[], None] = lambda: None
     ) -> None:
+        self._node = node
         self._topics = [_StopTopic(node, switch, clock, on_change) for switch in stops.switches.values()]
 
     def review(self) -> None:
@@ -34,7 +35,8 @@ class StopTopics:
 
     def close(self) -> None:
         for topic in self._topics:
-            topic.senders.close()
+            for subscription in topic.subscriptions:
+                self._node.destroy_subscription(subscription)
 
 
 class _StopTopic:
@@ -42,20 +44,29 @@ class _StopTopic:
         self._node, self._switch, self._clock, self._on_change = node, switch, clock, on_change
         self._name = node.resolve_topic_name(switch.topic)
         self._last_true, self._releasing = -math.inf, False
-        self.senders = Senders(node, Bool, switch.topic, HEARS_ANYONE, self._hear)
+        self.subscriptions: list[Subscription] = []
+        self._listen(HEARS_ANYONE)
 
     def review(self) -> None:
-        switch, present = self._switch, self.senders.present()
+        switch, present = self._switch, self._node.get_publishers_info_by_topic(self._name)
         switch.publishers = len(present)
         # Subscriptions are only ever added: exchanging one could lose the single message that says stop.
-        for publisher in present.values():
-            self.senders.listen(matching([publisher], QUEUE))
+        for publisher in present:
+            self._listen(matching([publisher], QUEUE))
         self._releasing &= switch.publishers <= 1
         if self._releasing and time.monotonic() - self._last_true > HOLD:
             switch.on = self._releasing = False
             self._on_change()
 
-    def _hear(self, message: Bool, _: bytes) -> None:
+    def _listen(self, qos: QoSProfile) -> None:
+        if all(subscription.qos_profile != qos for subscription in self.subscriptions):
+            self.subscriptions.append(
+                self._node.create_subscription(
+                    Bool, self._switch.topic, self._hear, qos, event_callbacks=UNWATCHED_SUBSCRIPTION
+                )
+            )
+
+    def _hear(self, message: Bool) -> None:
         switch, was_on = self._switch, self._switch.on
         switch.hear(self._clock(), was_on or message.data)
         if message.data:
