@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rclpy
 
-from weed_bringup.parameter_file import NODE_MODULES, settings_of
+from weed_bringup.parameter_file import NODE_SETTINGS, settings_of
 from weed_bringup.pipeline import private_namespace
 from weed_bringup.source_node import SourceSettings
 from weed_classifier.node import ClassifierNode
@@ -76,7 +76,7 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 
 def parameters_page() -> str:
     page = PARAMETERS
-    for node, model in ({node: settings_of(node) for node in NODE_MODULES} | {"source": SourceSettings}).items():
+    for node, model in ({node: settings_of(node) for node in NODE_SETTINGS} | {"source": SourceSettings}).items():
         rows = []
         for name, default in model().model_dump(mode="json").items():
             field = model.model_fields[name]

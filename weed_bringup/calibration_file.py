@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.yaml_files import read_yaml
 from weed_sprayer.description import Description, describe
 from weed_sprayer.geometry.lens import IDENTITY, LARGEST, Lens
@@ -65,15 +65,11 @@ class Calibration(Description):
 
 def read_calibration(path: Path) -> Calibration:
     where = f"calibration file {path}"
-    try:
+    with prefixed(f"{where}:"):
         fields = _fields(read_yaml(path, as_text=True))  # as text, since OpenCV has tags of its own
-    except WeedError as error:
-        raise WeedError(f"{where}: {error}") from None
     calibration = describe(fields, Calibration, where)
-    try:
+    with prefixed(f"{where}:"):
         _ = calibration.lens
-    except WeedError as error:
-        raise WeedError(f"{where}: {error}") from None
     return calibration
 
 

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import difflib
-import importlib
+import pkgutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.yaml_files import read_yaml
 from weed_ros.parameters import NodeSettings, is_built_in, unknown_parameter
 
-NODE_MODULES = {
-    "detector": "weed_detector.node",
-    "classifier": "weed_classifier.node",
-    "sprayer": "weed_sprayer.sprayer_node",
-    "valves": "weed_sprayer.valves_node",
+NODE_SETTINGS = {
+    "detector": "weed_detector.node:DetectorSettings",
+    "classifier": "weed_classifier.node:ClassifierSettings",
+    "sprayer": "weed_sprayer.sprayer_node:SprayerNodeSettings",
+    "valves": "weed_sprayer.valves_node:ValvesNodeSettings",
 }
 MAX_DEPTH = 8
 MAX_SECTIONS = 1000
@@ -25,7 +25,7 @@ Parameters = dict[str, dict[str, Any]]
 
 
 def settings_of(node: str) -> type[NodeSettings]:
-    return importlib.import_module(NODE_MODULES[node]).SETTINGS
+    return pkgutil.resolve_name(NODE_SETTINGS[node])
 
 
 def read_parameters(path: Path, namespace: str = "") -> Parameters:
@@ -33,15 +33,13 @@ def read_parameters(path: Path, namespace: str = "") -> Parameters:
 
     Unlike in ROS, a section such as `detector:` holds in every namespace.
     """
-    try:
+    with prefixed(f"{path}:"):
         return _distribute(read_yaml(path), namespace.strip("/"))
-    except WeedError as error:
-        raise WeedError(f"{path}: {error}") from None
 
 
 def _distribute(document: Any, namespace: str) -> Parameters:
     shared: dict[str, Any] = {}
-    own: Parameters = {node: {} for node in NODE_MODULES}
+    own: Parameters = {node: {} for node in NODE_SETTINGS}
     namespaces, used = set(), False
     for count, (parts, values) in enumerate(_sections(document, [])):
         if count > MAX_SECTIONS:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from weed_bringup.parameter_file import Parameters, read_parameters, settings_of
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.resources import shipped_config
 from weed_ros.environment import SUPERVISOR_VARIABLE
 from weed_ros.parameters import is_built_in, validate
@@ -152,12 +152,10 @@ def _share_emergency_stops(sprayer: dict, valves: dict) -> None:
 
 
 def _checked(node: str, values: dict) -> dict:
-    try:
+    with prefixed(f"{node}:"):
         settings = validate(settings_of(node), values)
         if not isinstance(values.get("use_sim_time", False), bool):
             raise WeedError("parameter 'use_sim_time' must be true or false")
-    except WeedError as error:
-        raise WeedError(f"{node}: {error}") from None
     checked = {name: value for name, value in values.items() if is_built_in(name)}
     checked |= settings.model_dump(mode="json", exclude_unset=True)
     return {name: value for name, value in checked.items() if value not in (None, [])}

@@ -41,9 +41,6 @@ class SourceSettings(NodeSettings):
     calibration: str = Field(default="", description="A lens's YAML file, from ROS or OpenCV. Empty: uncalibrated")
 
 
-SETTINGS = SourceSettings
-
-
 class SourceNode(ManagedNode[SourceSettings]):
     """Reads on a thread of its own, since a camera may block."""
 

@@ -43,9 +43,6 @@ class ClassifierSettings(PerceptionSettings):
     )
 
 
-SETTINGS = ClassifierSettings
-
-
 class ClassifierNode(ManagedNode[ClassifierSettings]):
     """Beside a detector it reads that one's `store`. Alone, it subscribes to the images itself."""
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from weed_core.decoding import DECODE_FLAGS, JPEG_START, check_size, decode, jpeg_reduction, stored_size
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.images import Bgr
 
 MAX_SIDE = 16384
@@ -52,10 +52,8 @@ class Picture(ABC):
     """A camera's frame, converted no sooner and no larger than it is needed."""
 
     def __init__(self, width: int, height: int) -> None:
-        try:
+        with prefixed("an image"):
             check_size(width, height, MAX_SIDE, MAX_PIXELS)
-        except WeedError as error:
-            raise WeedError(f"an image {error}") from None
         self.width, self.height = width, height
 
     @cached_property
@@ -229,10 +227,8 @@ class _Compressed(Picture):
         return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if self._mosaic is None else self._mosaic)
 
     def _checked(self, read: Callable[..., Any], *options: int) -> Any:
-        try:
+        with prefixed(self._name):
             return read(self._data, *options)
-        except WeedError as error:
-            raise WeedError(f"{self._name} {error}") from None
 
 
 def _rows(message: Any, count: int, row_bytes: int, padding: bool = False) -> Any:

@@ -48,9 +48,6 @@ class DetectorSettings(PerceptionSettings):
     save_interval: float = Field(default=2.0, ge=0, description="Least time between saved frames (s)")
 
 
-SETTINGS = DetectorSettings
-
-
 class DetectorNode(ManagedNode[DetectorSettings]):
     """One engine serves all cameras. Frames go into `store`, if there is one, for a classifier in this process."""
 

@@ -15,7 +15,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_ros import parameters
 from weed_ros.diagnostics import Health
 from weed_ros.listener import Listener
@@ -38,10 +38,8 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
         self._settings_type = settings_type
         # rclpy has no public view of the overrides that nobody declared.
         self._values = {key: override.value for key, override in self._parameter_overrides.items()}
-        try:
+        with prefixed(f"{name}:"):
             self.settings = parameters.validate(settings_type, self._values)
-        except WeedError as error:
-            raise WeedError(f"{name}: {error}") from None
         self._declare_settings()
         self.add_on_set_parameters_callback(self._on_set_parameters)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.yaml_files import read_yaml
 
 MAX_FILE_BYTES = 65_536
@@ -37,10 +37,8 @@ Described = TypeVar("Described", bound=Description)
 
 def read_description(path: Path, kind: type[Described]) -> Described:
     where = f"{kind.__name__.lower()} file {path}"
-    try:
+    with prefixed(f"{where}:"):
         content = read_yaml(path, MAX_FILE_BYTES)
-    except WeedError as error:
-        raise WeedError(f"{where}: {error}") from None
     if not isinstance(content, dict):
         raise WeedError(f"{where} holds no `key: value` lines")
     return describe(content, kind, where)

@@ -50,9 +50,6 @@ class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
     rectified: bool = Field(default=False, description="The detector is fed image_rect, so camera_info's p applies")
 
 
-SETTINGS = SprayerNodeSettings
-
-
 class SprayerNode(ManagedNode[SprayerNodeSettings]):
     def __init__(self) -> None:
         super().__init__("sprayer", SprayerNodeSettings)

@@ -35,9 +35,6 @@ class ValvesNodeSettings(EstopSettings, ValveSettings, NodeSettings):
     )
 
 
-SETTINGS = ValvesNodeSettings
-
-
 class ValvesNode(ManagedNode[ValvesNodeSettings]):
     def __init__(self) -> None:
         super().__init__("valves", ValvesNodeSettings)
