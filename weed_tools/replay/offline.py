@@ -11,7 +11,6 @@ from weed_bringup.parameter_file import Parameters
 from weed_core.detections import WEED
 from weed_core.errors import WeedError
 from weed_tools.replay.dry_run import settings
-from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
 from weed_tools.replay.recording import Recording
 from weed_tools.replay.result import FILE_NAME, ResultWriter
@@ -22,12 +21,12 @@ LOG_NAME = "spray_log.jsonl"
 MAX_KINDS = 10  # of bad frames and messages that are told apart
 
 
-class FrameCount(Output):
+class FrameCount:
     def __init__(self) -> None:
         self.frames = self.readable = self.boxes = self.weeds = 0
         self.faults = Counter[str]()
 
-    def add_frame(self, now: float, frame: Sighting) -> None:
+    def add_frame(self, frame: Sighting) -> None:
         self.frames += 1
         if fault := frame.problem or frame.result.fault:
             self.faults[fault if fault in self.faults or len(self.faults) < MAX_KINDS else "other"] += 1
@@ -46,20 +45,22 @@ def replay(
     started, count, spraying = time.monotonic(), FrameCount(), None
     with contextlib.ExitStack() as stack:
         result = ResultWriter(stack.enter_context((folder / FILE_NAME).open("w", encoding="utf-8")), perceiver)
-        outputs: list[Output] = [count, result]
-        if recording.moves:
-            spraying = Spraying(settings(parameters, "sprayer"), perceiver, folder / LOG_NAME, outputs)
-            stack.callback(spraying.abandon)
+        result_bag = None
         if bag:
             from weed_tools.replay.result_bag import ResultBag
 
-            outputs.append(stack.enter_context(ResultBag(bag)))
+            result_bag = stack.enter_context(ResultBag(bag))
+        if recording.moves:
+            spraying = Spraying(settings(parameters, "sprayer"), perceiver, folder / LOG_NAME, result, result_bag)
+            stack.callback(spraying.abandon)
         for arrival in perceiver.watch(recording.arrivals(perceiver.offset + round(latency * 1e9))):
             if spraying:
                 spraying.hear(arrival)
             if arrival.topic == IMAGE:
-                for output in outputs:
-                    output.add_frame(arrival.time * 1e-9, arrival.message)
+                count.add_frame(arrival.message)
+                result.add_frame(arrival.message)
+                if result_bag:
+                    result_bag.add_frame(arrival.time * 1e-9, arrival.message)
         if spraying:
             spraying.finish()
         result.finish()

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from weed_classifier import Classifier
-from weed_classifier.classifier import Species
 from weed_classifier.looks import choose_looks
+from weed_core.detections import Detections
 from weed_core.errors import WeedError
 from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.images import Bgr
@@ -27,14 +27,13 @@ FRAMES_AHEAD = 2
 
 @dataclass(frozen=True)
 class Sighting:
-    """One frame's results. `species` is for the boxes `looked_at`."""
+    """One frame's results. `species` has the boxes that the classifier looked at."""
 
     camera: str
     number: int
     result: FrameResult
     problem: str = ""  # why it is unreadable
-    looked_at: Any = None
-    species: Species | None = None
+    species: Detections | None = None
 
 
 class Perceiver:
@@ -81,6 +80,9 @@ class Perceiver:
         except WeedError as error:
             return arrival._replace(message=Sighting(camera, number, FrameResult(stamp, fault=UNREADABLE), str(error)))
         result = self._steps[camera](arrival.time * 1e-9, stamp, frame_id, picture, small)
-        boxes = result.detections.xyxy[choose_looks(result.detections, self._looks)]
-        species = self.classifier(picture.bgr, boxes) if self.classifier and self._looks else None
-        return arrival._replace(message=Sighting(camera, number, result, "", boxes, species))
+        species = None
+        if self.classifier and self._looks:
+            boxes = result.detections.xyxy[choose_looks(result.detections, self._looks)]
+            named = self.classifier(picture.bgr, boxes)
+            species = Detections(boxes, named.scores, named.labels)
+        return arrival._replace(message=Sighting(camera, number, result, "", species))

@@ -7,9 +7,7 @@ from typing import IO, Any
 
 from weed_core.detections import WEED
 from weed_core.models import GRAPH
-from weed_sprayer.command import Command
 from weed_sprayer.records import UNCONFIRMED, Events
-from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
 
 FORMAT = "weed_detector replay result"
@@ -17,13 +15,13 @@ VERSION = 1
 FILE_NAME = "result.jsonl"
 
 
-class ResultWriter(Output):
+class ResultWriter:
     def __init__(self, file: IO[str], perceiver: Perceiver) -> None:
         self._file, detector = file, perceiver.detector
         thresholds = {"weed": round(detector.threshold, 4), "crop": round(detector.crop_threshold, 4)}
         self._put(format=FORMAT, version=VERSION, weights=detector.manifest.sha256.get(GRAPH), thresholds=thresholds)
 
-    def add_frame(self, now: float, frame: Sighting) -> None:
+    def add_frame(self, frame: Sighting) -> None:
         boxes, found, stamp = None, frame.result.detections, frame.result.nanoseconds
         if not frame.problem:
             columns = (
@@ -34,7 +32,7 @@ class ResultWriter(Output):
             boxes = [[label, score, *corners] for label, score, corners in zip(*columns, strict=True)]
         self._put(type="frame", camera=frame.camera, frame=frame.number, stamp=stamp, boxes=boxes)
 
-    def add_plan(self, command: Command, nozzle_count: int, frame_id: str, events: Events) -> None:
+    def add_events(self, events: Events) -> None:
         for plant in events.plants:
             if plant.label == WEED and plant.reason != UNCONFIRMED:
                 place = {"x": round(plant.x, 3), "y": round(plant.y, 3)}

@@ -13,14 +13,13 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from std_msgs.msg import Header
 
 from weed_core.errors import WeedError
-from weed_ros.boxes import write_boxes, write_detections
+from weed_ros.boxes import write_detections
 from weed_ros.messages import frame_header, image_message, to_stamp
 from weed_ros.topics import camera_topic, type_name
 from weed_sprayer.command import Command
 from weed_sprayer.records import Events, Status
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
-from weed_sprayer.settings import Settings
-from weed_tools.replay.output import Output
+from weed_sprayer.session import Session
 from weed_tools.replay.perceiver import Sighting
 
 NAMESPACE = "/replay"  # so that `ros2 bag play` on a robot commands no valve
@@ -28,7 +27,7 @@ DETECTIONS = "vision_msgs/msg/Detection2DArray"
 HUMBLES_VERSION = 8  # of the metadata; Humble cannot read version 9
 
 
-class ResultBag(Output):
+class ResultBag:
     def __init__(self, path: Path) -> None:
         self._types = get_typestore(Stores.ROS2_HUMBLE)
         for package in ("vision_msgs", "weed_msgs"):
@@ -51,19 +50,18 @@ class ResultBag(Output):
         for name, mask in result.detections.masks.items():
             self._write(camera_topic(frame.camera, name), now, image_message(mask, frame_header(result)))
         self._write(camera_topic(frame.camera, "detections"), now, write_detections(*source, result.detections))
-        if (species := frame.species) is not None:
-            best = [[pair] for pair in zip(species.labels.tolist(), species.scores.tolist(), strict=True)]
-            self._write(camera_topic(frame.camera, "species"), now, write_boxes(*source, frame.looked_at, best))
+        if frame.species is not None:
+            self._write(camera_topic(frame.camera, "species"), now, write_detections(*source, frame.species))
 
-    def add_plan(self, command: Command, nozzle_count: int, frame_id: str, events: Events) -> None:
-        self._write("spray_command", command.stamp, command_message(command, nozzle_count))
+    def add_plan(self, session: Session, command: Command, events: Events) -> None:
+        self._write("spray_command", command.stamp, command_message(command, session.rig.boom.nozzles))
         if events.plants:
-            header = Header(stamp=to_stamp(command.stamp), frame_id=frame_id)
+            header = Header(stamp=to_stamp(command.stamp), frame_id=session.odometry_frame)
             self._write("plant_map", command.stamp, plant_map_message(header, events.plants))
 
-    def add_status(self, now: float, frame_id: str, status: Status, settings: Settings) -> None:
-        header = Header(stamp=to_stamp(now), frame_id=frame_id)
-        self._write("sprayer_status", now, status_message(header, status, settings))
+    def add_status(self, session: Session, now: float, status: Status) -> None:
+        header = Header(stamp=to_stamp(now), frame_id=session.odometry_frame)
+        self._write("sprayer_status", now, status_message(header, status, session.sprayer.settings))
 
     def _write(self, topic: str, now: float, message: Any) -> None:
         boxes = isinstance(message, bytes)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from weed_core.errors import WeedError
 from weed_sprayer.command import PLAN_PERIOD
@@ -13,17 +12,22 @@ from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.session import Session
 from weed_tools.bags.bag import Message
 from weed_tools.bags.messages import decode
-from weed_tools.replay.output import Output
 from weed_tools.replay.perceiver import Perceiver, Sighting
+from weed_tools.replay.result import ResultWriter
 from weed_tools.replay.timeline import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Arrival
+
+if TYPE_CHECKING:
+    from weed_tools.replay.result_bag import ResultBag
 
 _STEP = round(PLAN_PERIOD * 1e9)
 _PLANS_A_STATUS = 5
 
 
 class Spraying:
-    def __init__(self, settings: Any, perceiver: Perceiver, log: Path, outputs: Sequence[Output]) -> None:
-        self._settings, self._outputs = settings, outputs
+    def __init__(
+        self, settings: Any, perceiver: Perceiver, log: Path, result: ResultWriter, bag: ResultBag | None
+    ) -> None:
+        self._result, self._bag = result, bag
         self.problems = Counter[str]()
         self._session = Session(settings, log, "replay", lambda problem: self.problems.update([problem]))
         self.rig, self._sprayer, self._log = self._session.rig, self._session.sprayer, self._session.log
@@ -74,13 +78,14 @@ class Spraying:
         if self._plans % _PLANS_A_STATUS == 0:
             status = self._session.status(now)
             self._armed = status.armed
-            for output in self._outputs:
-                output.add_status(now, self._session.odometry_frame, status, self._settings)
+            if self._bag:
+                self._bag.add_status(self._session, now, status)
 
     def _send(self, now: float, last: bool = False) -> None:
         command, events = self._session.plan(now, last)
-        for output in self._outputs:
-            output.add_plan(command, self.rig.boom.nozzles, self._session.odometry_frame, events)
+        self._result.add_events(events)
+        if self._bag:
+            self._bag.add_plan(self._session, command, events)
 
     def _hear(self, arrival: Arrival, now: float) -> None:
         session, message = self._session, arrival.message
@@ -101,4 +106,4 @@ class Spraying:
         self._session.on_frame(now, name, frame.result)
         if (species := frame.species) is not None:
             labels, scores = species.labels.tolist(), species.scores.tolist()
-            self._sprayer.add_species(now, name, frame.result.stamp, frame.looked_at, labels, scores)
+            self._sprayer.add_species(now, name, frame.result.stamp, species.xyxy, labels, scores)
