@@ -103,6 +103,8 @@ class Results:
     def figures(self, thresholds: Thresholds) -> dict[str, float]:
         figures = average_precisions(self.truth, self.found)
         for label, threshold in zip(LABELS, thresholds, strict=True):
+            if not self._count(label):
+                continue
             precision, recall = self.precision_and_recall(label, np.array([threshold]))
             scores = {"precision": precision, "recall": recall, "F1": f_score(precision, recall)}
             figures |= {f"{label} {name}": float(score[0]) for name, score in scores.items()}
