@@ -19,9 +19,7 @@ UNWATCHED_PUBLISHER = PublisherEventCallbacks(use_default_callbacks=False)
 UNWATCHED_SUBSCRIPTION = SubscriptionEventCallbacks(use_default_callbacks=False)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 EVERY_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # hears many publishers' last words
-TELLS_DETAILS = hasattr(
-    Subscription, "CallbackType"
-)  # a callback may take a message's sender and number; not on Humble
+TELLS_DETAILS = hasattr(Subscription, "CallbackType")  # of a message, such as its number; not on Humble
 
 
 def matching(publishers: Sequence[Any], depth: int) -> QoSProfile:
