@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from weed_core.errors import WeedError
 from weed_core.image_health import is_colourless
@@ -17,6 +18,8 @@ from weed_training.drive.machine import Machine
 from weed_training.labels.types import LabelledImage, LabelSet, spread
 
 COLOUR_SAMPLE = 10  # pictures
+
+Stage = Literal["labelling", "training", "quantising", "tuning", "learning the ground", "judging"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class TrainingJob:
     weed_lenders: tuple[LabelSet, ...] = ()  # fields whose weeds alone are pasted in
     fallow: bool = False  # the model is to tell plant from soil, and no more
     machines: tuple[Machine, ...] = ()  # for the drive over each label set
+    watch: Callable[[Stage, float], None] = lambda stage, share: None  # may raise, to end the job
 
     @property
     def label_sets(self) -> tuple[LabelSet, ...]:

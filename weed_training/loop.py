@@ -8,7 +8,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -168,8 +168,10 @@ def _validate(task: Task, state: RunState, device: torch.device, loss: float) ->
     )
 
 
-def train(task: Task, recipe: Recipe, checkpoint: Path, device: torch.device) -> nn.Module:
-    """Train, or go on from the checkpoint, and return the weights that validated best."""
+def train(
+    task: Task, recipe: Recipe, checkpoint: Path, device: torch.device, watch: Callable[[float], None] = lambda _: None
+) -> nn.Module:
+    """Train, or go on from the checkpoint, and return the weights that validated best. `watch` hears the share done."""
     processes = world_size()
     network = task.network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     networks = nn.ModuleDict({"trained": network})
@@ -221,6 +223,7 @@ def train(task: Task, recipe: Recipe, checkpoint: Path, device: torch.device) ->
             else progress.step / steps_per_epoch / recipe.epochs
         )
         progress.share = min(done, 1)
+        watch(progress.share)
         if validating := progress.share >= min((progress.validations + 1) / validations, 1):
             _validate(task, state, device, torch.stack(losses).nanmean().item())
             losses.clear()

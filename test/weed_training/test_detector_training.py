@@ -72,6 +72,26 @@ def test_a_small_weed_weighs_more_in_the_mask_loss_than_as_much_of_a_large_one()
     )
 
 
+def test_doubtful_ground_follows_augmentation(images):
+    doubted = [replace(image, doubtful=image.plants[1].polygons) for image in images]
+    for seed in range(5):
+        _, weeds, doubtful = scene_maker(doubted, pasted_plants=0)(np.random.default_rng(seed)).masks
+        assert (weeds == doubtful).all() and doubtful.any()
+
+
+@pytest.mark.parametrize("assignment", ["aligned", "best-anchor"])
+def test_nothing_is_learnt_from_doubtful_ground(assignment):
+    grid = torch.from_numpy(anchor_grid(SIZES, 96, 64))
+    rows, cells = torch.zeros(1, len(grid), 7, requires_grad=True), torch.zeros(1, 2, 16, 24, requires_grad=True)
+    sure = torch.ones(1, 1, 16, 24)
+    sure[..., :8] = 0
+    DetectorLoss(SIZES, (96, 64), assignment)(
+        rows, cells, torch.zeros(0, 6), torch.zeros(1, 2, 16, 24), sure
+    ).backward()
+    left = torch.cat(decode_corners(rows[0].sigmoid(), grid), -1)[:, ::2].mean(1) < 32
+    assert ((rows.grad[0, :, 4] == 0) == left).all() and ((cells.grad == 0) == (sure == 0)).all()
+
+
 @pytest.mark.parametrize(
     "change", [*photometry.NOISES, *photometry.ENHANCEMENTS, light.shadow, light.motion_blur, light.soft_focus]
 )

@@ -12,17 +12,19 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from weed_core.detections import LABELS
 from weed_core.images import Bgr
 from weed_training.labels.types import Plant
 
 Matrix = NDArray[np.float64]
 SOIL_GREY = (114, 114, 114)
 SUBPIXEL_BITS = 3
+DOUBTFUL = len(LABELS)  # its place among the masks
 
 
 @dataclass
 class Scene:
-    """A picture with its boxes as (class, x1, y1, x2, y2), and a full-size mask for each class."""
+    """A picture with its boxes as (class, x1, y1, x2, y2), and full-size masks: each class's, then what is doubtful."""
 
     pixels: Bgr
     masks: NDArray[np.uint8]

@@ -40,12 +40,14 @@ def _calibration_pictures(job: TrainingJob, size: tuple[int, int]) -> list[Bgr]:
 
 def export_detector(job: TrainingJob, network: nn.Module, manifest: DetectorManifest) -> None:
     log.info("quantising")
+    job.watch("quantising", 0)
     folder, crops = job.draft / "detector", () if job.fallow else job.crop_classes
     float_layers = () if manifest.architecture.backbone == "minimal" else FLOAT_LAYERS
     graph = int8_graph(DeployedDetector(network), _calibration_pictures(job, manifest.input_size), float_layers)
     manifest = write_part(folder, manifest, half_weights(network), graph)
 
     log.info("choosing thresholds by driving the sprayer over the validation split")
+    job.watch("tuning", 0)
     detector = Detector(job.draft, "cpu")
     results = detect_all(detector, job.split("val"), crops)
     crop_threshold, threshold = results.best_thresholds()
@@ -58,6 +60,7 @@ def export_detector(job: TrainingJob, network: nn.Module, manifest: DetectorMani
     figures = score.figures() | results.figures((manifest.crop_threshold, manifest.threshold))
     accuracy = {f"val {name}": round(figure, 4) for name, figure in figures.items() if name != "unfamiliar"}
 
+    job.watch("learning the ground", 0)
     checksums = dict(manifest.sha256)
     detector.crop_threshold, detector.threshold = manifest.crop_threshold, manifest.threshold
     if not job.fallow and (familiar := learn_familiar(detector, job.split("train"), job.split("val"))):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, one_hot
+from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d, one_hot
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torchvision.ops import complete_box_iou_loss, sigmoid_focal_loss
 
@@ -47,10 +47,10 @@ def paired_iou(first: Tensor, second: Tensor) -> Tensor:
     return shared / (areas - shared + 1e-7)
 
 
-def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
+def mask_loss(logits: Tensor, masks: Tensor, sure: Tensor | float = 1.0) -> Tensor:
     """Cross-entropy and Dice. A weed's cells count for more the smaller it is, since each weed is one to be hit."""
     weeds = masks[:, 1:]
-    emphasis = 1 + WEED_EMPHASIS * weeds * (avg_pool2d(weeds, 9, 1, 4) + 0.05).rsqrt()
+    emphasis = sure * (1 + WEED_EMPHASIS * weeds * (avg_pool2d(weeds, 9, 1, 4) + 0.05).rsqrt())
     found = logits.sigmoid()
     shared, both = ((cells * emphasis).sum((0, 2, 3)) for cells in (found * masks, found + masks))
     dice = 1 - (2 * shared + 1) / (both + 1)
@@ -58,7 +58,10 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
 
 
 class DetectorLoss(nn.Module):
-    """`plants` has a row (picture, class, x1, y1, x2, y2) for each labelled plant in the batch."""
+    """`plants` has a row (picture, class, x1, y1, x2, y2) for each labelled plant in the batch.
+
+    `sure` is a mask like the classes', which is 0 where the labels are doubtful: there nothing is held to be soil.
+    """
 
     grid: Tensor
 
@@ -67,14 +70,18 @@ class DetectorLoss(nn.Module):
         self.size, self.aligned = size, assignment == "aligned"
         self.register_buffer("grid", torch.from_numpy(anchor_grid(anchors, *size)))
 
-    def forward(self, logits: Tensor, mask_logits: Tensor | None, plants: Tensor, masks: Tensor) -> Tensor:
+    def forward(
+        self, logits: Tensor, mask_logits: Tensor | None, plants: Tensor, masks: Tensor, sure: Tensor | None = None
+    ) -> Tensor:
         logits = logits.float().flatten(0, 1)
         with torch.no_grad():
             match = self._match_aligned(logits, plants) if self.aligned else self._match_best_anchor(plants)
         truth = plants[match.plants]
-        loss = self._row_loss(logits, match.rows, match.quality, truth[:, 2:], one_hot(truth[:, 1].long(), len(LABELS)))
+        classes = one_hot(truth[:, 1].long(), len(LABELS))
+        weights = 1.0 if sure is None else self._by_row(sure).index_fill_(0, match.rows, 1)
+        loss = self._row_loss(logits, match.rows, match.quality, truth[:, 2:], classes, weights)
         if mask_logits is not None:
-            loss += mask_loss(mask_logits.float(), masks)
+            loss += mask_loss(mask_logits.float(), masks, 1.0 if sure is None else sure)
         return loss
 
     def imitation(self, logits: Tensor, teacher: Tensor) -> Tensor:
@@ -85,7 +92,19 @@ class DetectorLoss(nn.Module):
         boxes, classes = self._boxes(taught, rows), taught[:, FIRST_CLASS:]
         return self._row_loss(logits.float().flatten(0, 1), rows, taught[:, OBJECTNESS], boxes, classes)
 
-    def _row_loss(self, logits: Tensor, rows: Tensor, quality: Tensor, boxes: Tensor, classes: Tensor) -> Tensor:
+    def _by_row(self, cells: Tensor) -> Tensor:
+        levels = [adaptive_avg_pool2d(cells, (self.size[1] // stride, self.size[0] // stride)) for stride in STRIDES]
+        return torch.cat([level.flatten(1) for level in levels], 1).flatten().repeat_interleave(ANCHORS_PER_CELL)
+
+    def _row_loss(
+        self,
+        logits: Tensor,
+        rows: Tensor,
+        quality: Tensor,
+        boxes: Tensor,
+        classes: Tensor,
+        weights: Tensor | float = 1.0,
+    ) -> Tensor:
         """`rows` are to give these boxes and classes, and all other rows nothing."""
         matched = logits[rows]
         misfit = complete_box_iou_loss(self._boxes(matched.sigmoid(), rows), boxes)
@@ -96,9 +115,9 @@ class DetectorLoss(nn.Module):
         if self.aligned:
             # Focal loss for soft targets (Li et al., 2020), so that a score also ranks a box by its fit.
             focus = (objectness.sigmoid() - target) ** 2
-            loss += 2 * (focus * cross_entropy(objectness, target, reduction="none")).sum()
+            loss += 2 * (weights * focus * cross_entropy(objectness, target, reduction="none")).sum()
         else:
-            loss += sigmoid_focal_loss(objectness, target, FOCAL_ALPHA, reduction="sum")
+            loss += (weights * sigmoid_focal_loss(objectness, target, FOCAL_ALPHA)).sum()
         return loss / quality.sum().clamp(min=1)
 
     def _boxes(self, probabilities: Tensor, rows: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weed_training.detector.canvas import Scene, fill, log_uniform, outlines, turn, warp
+from weed_training.detector.canvas import DOUBTFUL, Scene, fill, log_uniform, outlines, turn, warp
 from weed_training.detector.fields import Field
 from weed_training.image_cache import ImageCache
 
@@ -44,6 +44,7 @@ def paste_plant(scene: Scene, label: int, donor: Field, host: Field, cache: Imag
     gains = (host.leaf_colour / donor.leaf_colour) ** rng.uniform(0.5, 1) * rng.uniform(0.85, 1.15)
     patch = cv2.transform(warp(cache[image.path], matrix, width, height), np.diag(gains * rng.uniform(0.95, 1.05, 3)))
     scene.pixels[window] = cv2.blendLinear(patch, scene.pixels[window], alpha, 1 - alpha)
-    scene.masks[1 - label][window] &= ~shape
+    for other in (1 - label, DOUBTFUL):
+        scene.masks[other][window] &= ~shape
     scene.masks[label][window] |= shape
     scene.boxes.append((label, *box))

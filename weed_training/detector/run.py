@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -108,6 +109,6 @@ def detector_task(job: TrainingJob, recipe: DetectorRecipe) -> DetectorTask:
 def train_detector(job: TrainingJob, recipe: DetectorRecipe, device: torch.device) -> None:
     """Leaves the part in the job's draft. Under torchrun, only the first process exports."""
     task = detector_task(job, recipe)
-    network = train(task, recipe, job.checkpoint, device)
+    network = train(task, recipe, job.checkpoint, device, partial(job.watch, "training"))
     if not rank():
         export_detector(job, network, task.manifest)

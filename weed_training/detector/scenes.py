@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from weed_core.detections import LABELS
 from weed_training import light, photometry
-from weed_training.detector.canvas import Matrix, Scene, fill, log_uniform, moved, outlines, turn, warp
+from weed_training.detector.canvas import DOUBTFUL, Matrix, Scene, fill, log_uniform, moved, outlines, turn, warp
 from weed_training.detector.fields import Field, draw_field
 from weed_training.detector.pasting import paste_plant
 from weed_training.image_cache import ImageCache
@@ -62,7 +61,7 @@ class SceneMaker:
 
     def __call__(self, rng: Generator) -> Scene:
         width, height = self._size
-        scene = Scene(np.empty((height, width, 3), np.uint8), np.zeros((len(LABELS), height, width), np.uint8))
+        scene = Scene(np.empty((height, width, 3), np.uint8), np.zeros((DOUBTFUL + 1, height, width), np.uint8))
         field = draw_field(self._fields, rng)
         tiles = [(0, 0, width, height)]
         if rng.random() < self._recipe.mosaic:
@@ -114,7 +113,8 @@ class SceneMaker:
         image = field.draw(rng)
         matrix = self._placement(field, image, width, height, rng)
         scene.pixels[top:bottom, left:right] = warp(self._cache[image.path], matrix, width, height)
-        masks = np.zeros((len(LABELS), height, width), np.uint8)
+        masks = np.zeros((DOUBTFUL + 1, height, width), np.uint8)
+        fill(masks[DOUBTFUL], [moved(polygon, matrix) for polygon in image.doubtful])
         for plant in _plants_in_tile(image, matrix, width, height):
             polygons = outlines(plant, matrix)
             fill(masks[field.label(plant)], polygons)

@@ -16,6 +16,7 @@ from weed_core.manifest import DetectorManifest
 from weed_detector.boxes import anchor_grid, fit_input
 from weed_detector.network import McYoloV4
 from weed_detector.selection import select_boxes
+from weed_training.detector.canvas import DOUBTFUL
 from weed_training.detector.fields import Field
 from weed_training.detector.loss import DetectorLoss
 from weed_training.detector.scenes import SceneMaker
@@ -75,7 +76,8 @@ class DetectorTask:
     def loss(self, network: nn.Module, batch: Batch, share_done: float) -> Tensor:
         pixels, plants, masks, *plain = batch
         logits, mask_logits, _ = network(pixels.permute(0, 3, 1, 2).float())
-        loss: Tensor = self._loss.to(pixels.device)(logits, mask_logits, plants, masks)
+        sure = 1 - masks[:, DOUBTFUL:]
+        loss: Tensor = self._loss.to(pixels.device)(logits, mask_logits, plants, masks[:, :DOUBTFUL], sure)
         if self._teacher:
             loss = loss + self._loss.imitation(logits, self._teacher(plain[0]))
         return loss

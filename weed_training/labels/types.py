@@ -29,6 +29,7 @@ class LabelledImage:
     width: int
     height: int
     plants: tuple[Plant, ...]
+    doubtful: tuple[Polygon, ...] = ()  # where the labels may be wrong, and nothing is to be learnt
 
 
 @dataclass(frozen=True)
