@@ -13,3 +13,4 @@ float64 crop_mask_threshold  # the model's own, from 0 to 1; 0 leaves it to the 
 float64 weed_mask_threshold
 bool fallow_only  # it tells plant from soil, and calls every plant a weed
 string verdict  # on its spray: fit, unfit, or empty if that was never judged. An unfit model opens no real valve
+string checksum  # SHA-256 of its weights, which tells two trainings of one name apart

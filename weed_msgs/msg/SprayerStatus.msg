@@ -2,7 +2,7 @@
 
 std_msgs/Header header
 
-string state  # disarmed, spraying, paused (clears itself) or latched (needs a new arm)
+string state  # disarmed, spraying, paused (clears itself), latched (needs a new arm) or firing (by hand)
 bool armed
 string[] reasons  # why all or some valves are held closed
 string[] notes  # what is degraded without closing anything, such as a late classifier
@@ -23,3 +23,10 @@ uint32[] left_counts  # how many, for each of left_reasons
 float64 area_covered  # m^2 that the boom passed over
 float64 area_sprayed  # m^2
 float64 liquid_used  # litres
+
+string[] remedies  # what to do about each of reasons
+string[] fire_refusals  # why all or some nozzles cannot be fired by hand
+float32 min_speed  # m/s below which the nozzles close
+float32 crop_height  # m; NaN if it is not stated
+float64 area_skipped  # m^2 driven blind, paused, on unfamiliar ground or in a no-spray zone
+float64 liquid_saved  # litres less than blanket spraying, on the ground that was not skipped
