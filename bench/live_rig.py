@@ -60,7 +60,7 @@ class LiveRig:
         )
 
     def start_sprayer(self, **settings):
-        return self.graph.start("weed_sprayer.sprayer_node", rig=self.rig_file, **NO_STOPS | settings)
+        return self.graph.start("weed_sprayer.sprayer_node", rig=self.rig_file, crop_height=0.0, **NO_STOPS | settings)
 
     def wait(self, seconds):
         end = time.monotonic() + seconds

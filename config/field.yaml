@@ -29,6 +29,8 @@
     rig: ""  # your rig file, with cameras, nozzles and delays; empty is example_rig.yaml, which cannot arm real valves
     mode: selective  # selective spares the crop; fallow sprays every plant
     crop: ""  # the crop in this field, such as soy; arming is refused until it names the model's crop
+    # crop_height: 0.1  # m, of the tallest crop; real valves need it in selective mode
+    motion: odometry  # odometry with poses; twist for a wheel sensor or a velocity; camera for neither (docs/motion.md)
     crop_margin: 0.02  # m around crop plants in which no spray is planned
     # max_dose: 400.0  # L/ha, the highest that the label allows; nozzles close at speeds that would exceed it
     log_folder: ""  # for the spray log of each job; empty is ~/.ros/weed_detector/spray_logs

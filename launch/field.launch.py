@@ -14,6 +14,7 @@ ARGUMENTS = {
     "image": "Image topic. Default: image_raw",
     "camera_info": "Calibration topic. Default: camera_info beside the image",
     "odom": "Odometry topic. Default: odom",
+    "motion": "odometry, twist or camera. Default: the parameter file's",
     "remap": "FROM:=TO for any other topics, separated by spaces",
     "use_sim_time": "true takes the time from /clock",
     "autostart": "false leaves the nodes to a lifecycle manager",
@@ -24,12 +25,13 @@ def start(context):
     given = {name: context.launch_configurations[name] for name in ARGUMENTS}
     flags = {name: parse_flag(name, given.pop(name)) for name in ("use_sim_time", "autostart")}
     remaps = parse_remaps(given.pop("remap").split())
+    overrides = {"sprayer": {"motion": motion}} if (motion := given.pop("motion")) else {}
     # A launch file that includes this one may have pushed a namespace.
     if not given["namespace"].startswith("/"):
         given["namespace"] = (
             f"{context.launch_configurations.get('ros_namespace', '').rstrip('/')}/{given['namespace']}"
         )
-    return launch_actions(Pipeline(**given, **flags, remaps=remaps))
+    return launch_actions(Pipeline(**given, **flags, remaps=remaps, overrides=overrides))
 
 
 def generate_launch_description():

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "image": "The bag's image topic. Default: the only one that fits",
     "camera_info": "The bag's calibration topic. Default: the only one that fits",
     "odom": "The bag's odometry topic. Default: the only one that fits",
+    "motion": "odometry, twist or camera. Default: the parameter file's",
     "remap": "OURS:=BAG'S for fix and for several cameras, separated by spaces",
     "speed": "Assume a straight drive at this speed in m/s, for a bag without odometry",
     "log_folder": "Folder for a spray log. Default: none is written",
@@ -31,7 +32,7 @@ ARGUMENTS = {
 
 def start(context):
     given = {name: context.launch_configurations[name] for name in ("bag", *ARGUMENTS)}
-    overrides = {"sprayer": {name: given[name] for name in ("rig", "log_folder")}}
+    overrides = {"sprayer": {name: given[name] for name in ("rig", "log_folder", "motion")}}
     pipeline = dry_run("replay", *(given[name] for name in ("params_file", "model", "device", "namespace")), overrides)
     detector = pipeline.overrides["detector"]
     cameras = detector.get("cameras", [])
@@ -41,10 +42,11 @@ def start(context):
         speed = float(given["speed"]) if given["speed"] else None
     except ValueError:
         raise WeedError(f"speed must be a number of metres a second, not '{given['speed']}'") from None
+    motion = pipeline.overrides["sprayer"].get("motion", "odometry")
     with Bag(given["bag"]) as bag:
-        Recording(bag, cameras, named, speed, LAUNCH_OPTION)  # a bag that will not do starts no node
+        Recording(bag, cameras, named, speed, LAUNCH_OPTION, motion)  # a bag that will not do starts no node
 
-    job = {"bag": given["bag"], "cameras": cameras, "named": named, "speed": speed}
+    job = {"bag": given["bag"], "cameras": cameras, "named": named, "speed": speed, "motion": motion}
     job["image_delay"] = round(detector.get("stamp_offset", 0.0) * 1e9)
     job["ros_arguments"] = ros_arguments(pipeline, pipeline.overrides)
     command = [sys.executable, "-m", "weed_tools.replay.bag_player", json.dumps(job)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.detections import Detections
+from weed_core.ground_motion import GroundMotion
 
 UNREADABLE = "unreadable"
 _NOTHING = Detections(np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.str_))
@@ -24,6 +25,7 @@ class FrameResult:
     size: tuple[int, int] | None = None  # the image's width and height
     detections: Detections = _NOTHING
     familiarity: Familiarity | None = None
+    ground_motion: GroundMotion | None = None
 
     @property
     def stamp(self) -> float:

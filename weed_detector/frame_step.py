@@ -11,6 +11,7 @@ from weed_core.images import Bgr
 from weed_core.pixels import Picture
 from weed_detector import Detector
 from weed_detector.familiarity import JUDGING_PERIOD
+from weed_detector.ground_motion import GroundFollower
 from weed_ros.boxes import MAX_BOXES
 
 
@@ -24,7 +25,7 @@ class FrameStep:
 
     def __post_init__(self) -> None:
         self._watch = FrameWatch(self.detector.manifest.trained_on.colour)
-        self._judged_at = 0.0
+        self._follow, self._judged_at = GroundFollower(), 0.0
 
     def shrink(self, picture: Picture) -> Bgr:
         """May run ahead, on another thread."""
@@ -37,6 +38,8 @@ class FrameStep:
         found = self.detector(small).scaled(picture.width / small.shape[1], picture.height / small.shape[0])
         result = replace(result, detections=found[:MAX_BOXES])
         self.on_detected(result)
+        if not fault:
+            result = replace(result, ground_motion=self._follow(small, result.stamp, found.crop_mask, found.weed_mask))
         # A little early, or a camera whose period divides this one would be judged a frame late by rounding.
         if not result.fault and abs(result.stamp - self._judged_at) > 0.9 * JUDGING_PERIOD:
             self._judged_at, result = result.stamp, replace(result, familiarity=self.detector.familiarity())

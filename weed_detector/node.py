@@ -11,7 +11,7 @@ from pydantic import Field
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
-from weed_msgs.msg import Familiarity
+from weed_msgs.msg import Familiarity, GroundMotion
 
 from weed_core.detections import MASKS, Detections
 from weed_core.drawing import draw_detections
@@ -25,6 +25,7 @@ from weed_detector.frame_step import FrameStep
 from weed_ros.boxes import write_detections
 from weed_ros.camera import CameraInput
 from weed_ros.diagnostics import Health, Meter
+from weed_ros.ground_motion import ground_motion_message
 from weed_ros.messages import frame_header, image_message
 from weed_ros.node import ManagedNode
 from weed_ros.perception import Announcer, ArmedGuard, PerceptionSettings
@@ -128,6 +129,7 @@ class _Channel:
         self._node, self._camera = node, camera
         self._detections = node.publisher(Detection2DArray, camera_topic(camera, "detections"))
         self._masks = {name: node.publisher(Image, camera_topic(camera, name)) for name in MASKS}
+        self._motion = node.publisher(GroundMotion, camera_topic(camera, "ground_motion"))
         self._familiarity = node.publisher(Familiarity, camera_topic(camera, "familiarity"))
         self._annotated = node.publisher(Image, camera_topic(camera, "annotated"), 1)
         self._faults = node.publisher(String, camera_topic(camera, "image_fault"), LATCHED)
@@ -159,6 +161,8 @@ class _Channel:
     def _on_frame(self, picture: Picture, nanoseconds: int, frame_id: str) -> None:
         node, started, now = self._node, time.monotonic(), self._node.now()
         frame = self._step(now, nanoseconds, frame_id, picture, self._step.shrink(picture))
+        if frame.ground_motion:
+            self._motion.publish(ground_motion_message(frame.ground_motion, frame_header(frame)))
         detections, stamp = frame.detections, frame.stamp
         finished = time.monotonic()
         self._lag.add(now - stamp)

@@ -26,6 +26,12 @@ def read_odometry(message: Any) -> Odometry:
     return Odometry(seconds, pose.position.x, pose.position.y, yaw, twist.linear.x, twist.linear.y, twist.angular.z)
 
 
+def read_twist(message: Any) -> Odometry:
+    """From geometry_msgs/TwistStamped or nav_msgs/Odometry, without a pose."""
+    stamp, twist = message.header.stamp, getattr(message.twist, "twist", message.twist)
+    return Odometry(stamp.sec + stamp.nanosec * 1e-9, 0, 0, 0, twist.linear.x, twist.linear.y, twist.angular.z)
+
+
 def read_lens(info: Any, rectified: bool = False, image_size: tuple[int, int] | None = None) -> Lens:
     """From sensor_msgs/CameraInfo, whose figures are for the whole sensor, to the image as it is sent."""
     if not (info.width or info.height or any(info.k)):  # as camera_info_manager leaves it with no file

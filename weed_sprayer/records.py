@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from weed_sprayer.geometry.pose import Pose
+
 # Why a weed is left alone.
 NEAR_CROP = "near crop"
 UNSEEN_GROUND = "unseen ground"
@@ -31,6 +33,10 @@ class Plant(NamedTuple):
     state: str  # while tracked: tentative, target, spared or sprayed; at the end: sprayed, left (a weed) or spared
     reason: str  # why a weed is left alone
 
+    def placed(self, frame: Pose) -> Plant:
+        place = frame.to_world(complex(self.x, self.y))
+        return self._replace(x=place.real, y=place.imag)
+
 
 class Pulse(NamedTuple):
     """Spray that was commanded and fell due: the pattern's centre swept from (x0, y0) to (x1, y1).
@@ -45,6 +51,10 @@ class Pulse(NamedTuple):
     y0: float
     x1: float
     y1: float
+
+    def placed(self, frame: Pose) -> Pulse:
+        first, last = frame.to_world(complex(self.x0, self.y0)), frame.to_world(complex(self.x1, self.y1))
+        return self._replace(x0=first.real, y0=first.imag, x1=last.real, y1=last.imag)
 
 
 class StateChange(NamedTuple):
@@ -84,3 +94,5 @@ class Status:
     latency: float  # s from an image's stamp to its detections arriving
     dose: float  # litres a hectare on sprayed ground; 0 outside the speed range
     totals: Totals
+    slip: float | None = None  # the share by which the odometry overstates the travel, while a camera measures it
+    lag: float | None = None  # s by which the images' stamps are late, once a change of speed has shown it

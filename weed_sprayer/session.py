@@ -14,10 +14,12 @@ from weed_core.errors import WeedError
 from weed_core.frame_result import FrameResult
 from weed_sprayer.command import Command
 from weed_sprayer.geometry.rig import Rig, load_rig
-from weed_sprayer.readings import StaticFrames, read_lens, read_odometry
+from weed_sprayer.readings import StaticFrames, read_lens, read_odometry, read_twist
 from weed_sprayer.records import Events, Status
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_sprayer.sprayer import Sprayer
+
+OWN_FRAME = "sprayer_odom"  # of places, where no odometry has one
 
 
 def topic_prefixes(rig: Rig, cameras: list[str]) -> dict[str, str]:
@@ -36,16 +38,20 @@ class Session:
         self.rig, self._rectified, self._complain = load_rig(settings.rig), settings.rectified, complain
         self.prefixes = topic_prefixes(self.rig, settings.cameras)
         self.sprayer = Sprayer(self.rig, settings)
-        self.log = Recorder(log, source, self.rig, settings, self.sprayer.odometry, settings.antenna)
-        self.odometry_frame = ""
+        self.log = Recorder(log, source, self.rig, settings, self.sprayer.motion, settings.antenna)
+        self._has_poses = settings.motion == "odometry"
+        self.odometry_frame = "" if self._has_poses else OWN_FRAME
         self.valves: Any = None  # their last status
         self._transforms = StaticFrames()
-        self._vehicle_frame: str | None = None
+        self._vehicle_frame: str | None = None if self._has_poses else settings.vehicle_frame
         self._infos: dict[str, Any] = {}
         self._sizes: dict[str, tuple[int, int]] = {}  # of each camera's images
         self._problems: dict[str, str] = {}  # by camera: what is wrong with its camera_info or mount
 
     def on_odometry(self, now: float, message: Any) -> None:
+        if not self._has_poses:
+            self.sprayer.add_odometry(now, read_twist(message))
+            return
         self.sprayer.add_odometry(now, read_odometry(message))
         self.odometry_frame = message.header.frame_id
         if message.child_frame_id != self._vehicle_frame:
@@ -80,7 +86,7 @@ class Session:
         if problem or frame.fault:
             self.sprayer.image_fault(camera, problem or f"image fault: {frame.fault}")
         else:
-            self.sprayer.add_detections(now, camera, frame.stamp, frame.detections)
+            self.sprayer.add_detections(now, camera, frame.stamp, frame.detections, frame.ground_motion)
             if frame.familiarity:
                 self.sprayer.add_familiarity(camera, frame.stamp, frame.familiarity)
 

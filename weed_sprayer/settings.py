@@ -24,6 +24,13 @@ class Settings(StopSettings, Description):
         default=[], description="Class map: its class ids that are weeds. A class in neither list is never sprayed"
     )
 
+    motion: Literal["odometry", "twist", "camera"] = Field(
+        default="odometry",
+        description="What tells the motion, beside the cameras: odometry's poses, a velocity alone, or nothing",
+    )
+    crop_height: float | None = Field(
+        default=None, ge=0, le=2, description="Of the tallest crop (m). Real valves need it in selective mode"
+    )
     crop_margin: float = Field(default=0.02, ge=0, le=0.3, description="No spray is planned this near to crop (m)")
     crop_mask_threshold: float | None = Field(
         default=None,
@@ -86,6 +93,7 @@ SAFER: Safer = {
     "weed_mask_threshold": lambda new, old: None not in (new, old) and new >= old,
     **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], le),
     "max_dose": lambda new, old: new is not None and (old is None or new < old),
+    "crop_height": lambda new, old: new is not None and new >= (old or 0),
     "leave_species": lambda new, old: set(new) >= set(old),
     "target_species": lambda new, old: bool(new) and (not old or set(new) <= set(old)),
     "crop": lambda new, old: True,  # any but the detector's latches

@@ -14,16 +14,19 @@ import numpy as np
 from weed_core.detections import WEED, Detections
 from weed_core.errors import WeedError
 from weed_core.frame_result import Familiarity
+from weed_core.ground_motion import GroundMotion
 from weed_core.tightening import refuse_loosening
 from weed_sprayer import records
 from weed_sprayer.arrays import Flags, Image
 from weed_sprayer.command import Command
 from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.lens import Lens
+from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.rig import Mount, Rig
+from weed_sprayer.geometry.view import View
 from weed_sprayer.mapping.field import Field
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
-from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.planning.planner import Planner
 from weed_sprayer.planning.schedule import PulseRequest, Schedule
 from weed_sprayer.records import Events, Plant, Status
@@ -45,7 +48,7 @@ _CLOCK_JITTER = 0.001  # s
 class Sprayer:
     def __init__(self, rig: Rig, settings: Settings) -> None:
         self.rig, self.settings = rig, settings
-        self.odometry = OdometryInput(settings, self._advance, self._forget_plants, self._on_break)
+        self.motion = MotionEstimate(rig, settings, self._advance, self._forget_plants, self._on_break)
         self.stops = StopInputs(settings)
         self._streams = {name: CameraStream(rig, name) for name in rig.cameras}
         self._heartbeat = Freshness(Fault.NO_HEARTBEAT, Fault.NO_HEARTBEAT)
@@ -55,7 +58,7 @@ class Sprayer:
         self._field = Field(rig, settings)
         self._planner = Planner(rig, settings.crop_margin)
         self._schedule = Schedule(rig.timing, rig.boom.nozzles)
-        self._ledger = Ledger(rig)
+        self._ledger = Ledger(rig, self.motion)
         self._now = -math.inf
         self._swept_at = 0j
         self._detector_crop = ""
@@ -73,15 +76,15 @@ class Sprayer:
         Changing what counts as crop latches an armed sprayer. Otherwise it raises WeedError for whatever is less safe.
         """
         old, new = (each.model_dump(include=set(Settings.model_fields)) for each in (self.settings, settings))
-        if any(old[name] != new[name] for name in StopSettings.model_fields):
-            raise WeedError("the stop inputs cannot change while the sprayer runs")
+        if any(old[name] != new[name] for name in (*StopSettings.model_fields, "motion")):
+            raise WeedError("the stop inputs and `motion` cannot change while the sprayer runs")
         if any(old[name] != new[name] for name in MEANING):
             self._forget_plants()
             if self._safety.armed:
                 self._safety.latch(Fault.JOB_CHANGED())
         if self._safety.armed:
             refuse_loosening(old, new, SAFER)
-        self.settings = self.odometry.settings = settings
+        self.settings = self.motion.odometry.settings = settings
         self._field.configure(settings)
         self._planner = Planner(self.rig, settings.crop_margin)
         self._check_set_up()
@@ -173,26 +176,30 @@ class Sprayer:
 
     def add_odometry(self, now: float, odometry: Odometry) -> None:
         self._tick(now)
-        self.odometry.add(now, odometry)
+        self.motion.add_odometry(now, odometry)
 
-    def add_detections(self, now: float, camera: str, stamp: float, detections: Detections) -> None:
+    def add_detections(
+        self, now: float, camera: str, stamp: float, detections: Detections, ground_motion: GroundMotion | None = None
+    ) -> None:
         """`labels` are the detector's own class ids. A frame without a crop mask keeps whole crop boxes clear."""
         self._tick(now)
         stream = self._streams[camera]
-        position = self.odometry.history.latest.pose.position if self.odometry.history.latest else 0j
+        position = self.motion.latest.pose.position if self.motion.latest else 0j
         if not stream.accept(now, stamp, detections, position, self.settings.image_timeout):
             return
-        if stream.view and self._can_place(stream, stamp):
-            pose = self.odometry.history.pose_at(stamp)
-            if stream.shows_more(pose.position, self.settings.confirmations + 1):
-                self._field.see(stream.view, pose, detections)
+        if ground_motion and stream.view and ground_motion.since >= stream.valid_from:
+            self.motion.add_ground_motion(now, camera, stream.view, stamp, ground_motion, self._in_place(stream, stamp))
+        if (placed := self._place(stream, stamp)) and stream.shows_more(
+            placed[1].position, self.settings.confirmations + 1
+        ):
+            self._field.see(*placed, detections)
         if WEED in detections.labels:
             self._field.opinion.expect(now)
 
     def add_familiarity(self, camera: str, stamp: float, reading: Familiarity) -> None:
         stream = self._streams[camera]
-        if self._can_place(stream, stamp):
-            stream.familiarity.hear(self.odometry.history.pose_at(stamp).position, reading)
+        if self._in_place(stream, stamp) and self.motion.knows(stamp):
+            stream.familiarity.hear(self.motion.pose_at(stamp).position, reading)
 
     def add_species(
         self, now: float, camera: str, stamp: float, xyxy: Image, labels: Sequence[str], scores: Sequence[float]
@@ -200,18 +207,16 @@ class Sprayer:
         """The classifier's best species for some of one frame's boxes. Pass it after that frame's detections."""
         self._tick(now)
         self._field.opinion.hear(stamp, now)
-        view = self._streams[camera].view
         usable = not self._streams[camera].fresh.problem and 0 < len(labels) <= MAX_BOXES and np.isfinite(xyxy).all()
-        if view and usable and self._can_place(self._streams[camera], stamp):
-            self._field.identify(
-                view, self.odometry.history.pose_at(stamp), np.asarray(xyxy, np.float32), labels, scores
-            )
+        if usable and (placed := self._place(self._streams[camera], stamp)):
+            self._field.identify(*placed, np.asarray(xyxy, np.float32), labels, scores)
 
     # Results
 
     def plan(self, now: float) -> Command:
         """Call at 50 Hz or faster, and send every command to the valves."""
         self._tick(now)
+        self.motion.update(now)
         allowed, state, reasons, _ = self._safety.update(self._alarms(now))
         self._ledger.record_state(now, state, reasons)
         command = self._schedule.revise(now, self._requests(now, allowed), allowed)
@@ -221,14 +226,26 @@ class Sprayer:
     def status(self, now: float) -> Status:
         self._tick(now)
         _, state, reasons, noted = self._safety.update(self._alarms(now))
-        speed = self.odometry.history.latest.vx if self.odometry.history.latest else 0.0
-        notes = [*noted, self._field.opinion.note(now)]
+        speed = self.motion.latest.vx if self.motion.latest else 0.0
+        notes = [*noted, self._field.opinion.note(now), *self.motion.notes()]
         if 0 < (max_speed := self._max_speed()) < min(speed, self.rig.speed.max):
             notes.append("too fast for the cameras' latency and view: weeds may be missed")
         dose = self.rig.boom.dose(speed) if self.rig.speed.min <= speed <= self.rig.speed.max else 0.0
         latency = max(stream.latency for stream in self._streams.values())
         armed, totals = self._safety.armed, deepcopy(self._ledger.totals)
-        return Status(state, armed, reasons, tuple(filter(None, notes)), speed, max_speed, latency, dose, totals)
+        return Status(
+            state,
+            armed,
+            reasons,
+            tuple(filter(None, notes)),
+            speed,
+            max_speed,
+            latency,
+            dose,
+            totals,
+            self.motion.slip,
+            self.motion.lag,
+        )
 
     def speed_advice(self) -> str:
         """A line for the start-up log; "" until a camera's view is known."""
@@ -244,7 +261,7 @@ class Sprayer:
         )
 
     def plants(self) -> list[Plant]:
-        return self._field.plants()
+        return self._ledger.reported(self._field.plants())
 
     def take_events(self) -> Events:
         return self._ledger.take_events()
@@ -258,7 +275,7 @@ class Sprayer:
 
     def _tick(self, now: float) -> None:
         if now < self._now - _CLOCK_JITTER:
-            self.odometry.restart(Fault.CLOCK("time ran backwards"))
+            self.motion.restart(Fault.CLOCK("time ran backwards"))
             self._schedule = Schedule(self.rig.timing, self.rig.boom.nozzles)
             self._heartbeat.forget()
             self._valves.forget()
@@ -270,10 +287,15 @@ class Sprayer:
         self._now = now
         self.review_stops()
 
-    def _can_place(self, stream: CameraStream, stamp: float) -> bool:
+    def _in_place(self, stream: CameraStream, stamp: float) -> bool:
         """Not a frame from before an inhibit ended: the boom, and the camera with it, may have been raised."""
-        in_place = stamp >= stream.valid_from and stamp > self._inhibited_at
-        return in_place and self.odometry.history.knows(stamp, self.settings.odometry_timeout)
+        return stamp >= stream.valid_from and stamp > self._inhibited_at
+
+    def _place(self, stream: CameraStream, stamp: float) -> tuple[View, Pose] | None:
+        """What a frame shows of the ground, and from where."""
+        if stream.view and self._in_place(stream, stamp) and (frame := self.motion.frame_at(stream.name, stamp)):
+            return stream.view.bounced(frame[1]), frame[0]
+        return None
 
     def _on_break(self, alarm: Alarm, jumped_to: Odometry | None) -> None:
         self._safety.latch(alarm)
@@ -281,7 +303,7 @@ class Sprayer:
         self._record_pulses()
         self._forget_plants()
         # After a silence it may be the vehicle that moved, and then the spray lies where it was recorded.
-        last = self.odometry.history.latest
+        last = self.motion.latest
         if last and jumped_to and jumped_to.stamp - last.stamp <= self.settings.odometry_timeout:
             self._field.dosed.carry_over(last.predict(jumped_to.stamp), jumped_to.pose)
         self._field.dosed.end_pass()
@@ -318,20 +340,22 @@ class Sprayer:
 
     def _alarms(self, now: float) -> list[Alarm]:
         """Every fault that is present, from the input that owns it."""
-        settings, motion = self.settings, self.odometry.history.latest
+        settings, motion = self.settings, self.motion.latest
         alarms = self._set_up + self.stops.alarms(now)
         alarms += self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
-        alarms += self.odometry.alarms(now) or (speed_alarms(self.rig, motion, settings.max_dose) if motion else [])
+        alarms += self.motion.alarms(now) or (speed_alarms(self.rig, motion, settings.max_dose) if motion else [])
         alarms += self._valves.alarms(now, settings.valves_timeout)
         alarms += [alarm for stream in self._streams.values() for alarm in stream.alarms(now, settings.image_timeout)]
         unfamiliar = Fault.UNFAMILIAR_CROP if settings.mode == "selective" else Fault.UNFAMILIAR_FALLOW
         alarms += [
             unfamiliar(each.name, each.nozzles) for each in self._streams.values() if each.familiarity.unfamiliar
         ]
+        disagreeing = (self._streams[name] for name, camera in self.motion.cameras.items() if camera.disagrees(now))
+        alarms += [Fault.CAMERA_DISAGREES(stream.name, stream.nozzles) for stream in disagreeing]
         return alarms + self._coverage
 
     def _requests(self, now: float, allowed: Flags | None) -> list[PulseRequest]:
-        motion, field, tracks = self.odometry.history.latest, self._field, self._field.tracks
+        motion, field, tracks = self.motion.latest, self._field, self._field.tracks
         if motion is None or not (len(tracks) or field.sprays_leaves):
             return []
         centres = motion.predict(now).to_vehicle(tracks.position)
@@ -352,11 +376,9 @@ class Sprayer:
 
     def _record_pulses(self) -> None:
         if executed := self._schedule.take_executed():
-            self._field.dosed.add(self._ledger.record_spray(executed, self.odometry.history))
+            self._field.dosed.add(self._ledger.record_spray(executed))
 
     def _forget_plants(self) -> None:
-        self._ledger.record_plants(
-            self._field.forget(self.odometry.history.latest.pose if self.odometry.history.latest else None)
-        )
+        self._ledger.record_plants(self._field.forget(self.motion.latest.pose if self.motion.latest else None))
         for stream in self._streams.values():
             stream.look_again()

@@ -8,7 +8,6 @@ import secrets
 import time
 from typing import Any, ClassVar
 
-from nav_msgs.msg import Odometry
 from pydantic import Field
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import Empty, Header
@@ -31,6 +30,7 @@ from weed_sprayer.ros.announcements import DetectorAnnouncements
 from weed_sprayer.ros.camera_topics import CameraTopics
 from weed_sprayer.ros.job_log import LogSettings
 from weed_sprayer.ros.markers import markers
+from weed_sprayer.ros.odometry_topics import odometry_sources
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
 from weed_sprayer.ros.stop_topics import StopTopics
 from weed_sprayer.safety import state
@@ -43,10 +43,15 @@ MAP_PERIOD = 0.2
 
 
 class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
-    LIVE: ClassVar[frozenset[str]] = frozenset(Settings.model_fields.keys() - StopSettings.model_fields.keys())
+    LIVE: ClassVar[frozenset[str]] = frozenset(
+        Settings.model_fields.keys() - StopSettings.model_fields.keys() - {"motion"}
+    )
 
     rig: str = Field(default="", description="The rig file. Empty: the example, which cannot arm real valves")
     cameras: Cameras = Field(default=[])
+    vehicle_frame: str = Field(
+        default="base_link", description="The rig's frame on /tf_static, without odometry's poses"
+    )
     rectified: bool = Field(default=False, description="The detector is fed image_rect, so camera_info's p applies")
 
 
@@ -77,7 +82,9 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
         self.subscribe(Empty, "heartbeat", lambda _: sprayer.heartbeat(self.now()), optional=True, depth=1)
         self.subscribe(ValveStatus, "valve_status", lambda status: session.on_valves(self.now(), status), depth=50)
-        self.subscribe(Odometry, "odom", lambda odometry: session.on_odometry(self.now(), odometry))
+        if sources := odometry_sources(self.settings.motion):
+            (topic, kind), *others = sources
+            self.subscribe(kind, topic, lambda message: session.on_odometry(self.now(), message), fallbacks=others)
         self.subscribe(NavSatFix, "fix", self._log.add_fix, optional=True, depth=1)
         self.subscribe(ModelInfo, "classifier_info", self._on_classifier, optional=True, qos=LATCHED)
         if not all(camera.mount for camera in self._rig.cameras.values()):
@@ -187,7 +194,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         plants = self._sprayer.plants() if map_wanted or markers_wanted else []
         if map_wanted:
             self._plant_maps.publish(plant_map_message(self._header(), forgotten + plants))
-        if markers_wanted and (motion := self._sprayer.odometry.history.latest):
+        if markers_wanted and (motion := self._sprayer.motion.reported.latest):
             valves_open = self._session.valves.open if self._session.valves else []
             self._markers.publish(markers(self._header(), self._rig, motion.pose, plants, valves_open))
 

@@ -68,4 +68,4 @@ def test_its_parameters_still_arm_a_dry_run_and_real_valves_name_the_new_keys():
     assert sprayer.arm(1) == ""
     sprayer.set_valves(1, True, 25)
     changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text()
-    assert all(key in sprayer.arm(1) and key in changelog for key in ("estop_topics", "inhibit_topics"))
+    assert all(key in sprayer.arm(1) and key in changelog for key in ("estop_topics", "inhibit_topics", "crop_height"))

@@ -21,6 +21,7 @@ from weed_msgs.msg import ModelInfo, ValveStatus
 from weed_ros.qos import LATCHED
 
 TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6) | NO_STOPS
+TIMEOUTS["crop_height"] = 0.0
 PATIENT = {"reply_timeout": 2.0, "watchdog_timeout": 1.5, "max_command_age": 2.0, "realtime_priority": 0}
 PATIENT |= {"estop_topics": ["none"]}
 

@@ -53,7 +53,7 @@ def pipeline_for(graph, folder, cameras, valves=None, **sprayer):
         "cameras": {name: {} if name == "unmounted" else rig["cameras"]["camera"] for name in cameras},
     }
     (folder / "rig.yaml").write_text(yaml.safe_dump(rig))
-    sprayer = NO_STOPS | sprayer
+    sprayer = NO_STOPS | {"crop_height": 0.0} | sprayer
     sprayer |= {"rig": str(folder / "rig.yaml"), "cameras": list(cameras), "image_timeout": 5, "odometry_timeout": 2}
     return Pipeline(namespace=graph.namespace, device="cpu", overrides={"sprayer": sprayer, "valves": valves or {}})
 

@@ -58,6 +58,15 @@ class Mount(Description):
         return cls(x=x, y=y, z=z, roll_deg=roll, pitch_deg=pitch, yaw_deg=yaw)
 
 
+class Travel(Description):
+    """What makes a camera's measure of the travel agree with the odometry's on firm ground."""
+
+    ratio: float = Field(ge=0.8, le=1.25, description="The odometry's distance over the camera's")
+    turn_deg: float = Field(
+        0.0, ge=-10, le=10, description="To the left, from the camera's direction to straight ahead"
+    )
+
+
 class Camera(Description):
     mount: Mount | None = Field(None, description="Left out, it comes from /tf_static")
     field_of_view_deg: float | None = Field(
@@ -66,6 +75,7 @@ class Camera(Description):
         le=150,
         description="Across the image's width. Stands in for a calibration, but not with real valves",
     )
+    travel: Travel | None = Field(None, description="`weedctl calibrate travel` measures it")
 
 
 class Boom(Description):

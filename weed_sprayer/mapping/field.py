@@ -68,7 +68,7 @@ class Field:
         crop = shares[(kinds == CROP) & (evidence[:, CROP] >= settings.crop_box_threshold)]
         crop_leaves, weed_leaves = self._leaves(view, found)
         weeds = None if weed_leaves is None else weed_votes(view, weed_leaves)
-        votes = crop_votes(view, crop_leaves, weed_leaves, crop, shares[kinds == OTHER])
+        votes = crop_votes(view, crop_leaves, weed_leaves, crop, shares[kinds == OTHER], settings.crop_height or 0.0)
         self._grid.follow(pose.position)
         self._grid.add(Pose(pose.to_world(view.origin), pose.heading), votes, weeds, view.visible)
         if len(found):

@@ -36,11 +36,13 @@ def weed_votes(view: View, weeds: Image) -> Image:
     return _from_above(view, weeds)
 
 
-def crop_votes(view: View, crop: Image | None, weeds: Image | None, crop_boxes: Image, other_boxes: Image) -> Image:
+def crop_votes(
+    view: View, crop: Image | None, weeds: Image | None, crop_boxes: Image, other_boxes: Image, height: float = 0.0
+) -> Image:
     """`crop` and `weeds` come from `leaves`, and the boxes are in shares of the image.
 
     A crop box counts whole unless a mask shows what grows in it, so that faint and tiny plants are spared too.
-    The masks say nothing about the other classes.
+    The masks say nothing about the other classes. All are taken to be up to `height` tall.
     """
     columns, rows = view.cells
     likelihood: Image = np.zeros((2 * rows, 2 * columns), np.float32) if crop is None else crop
@@ -55,12 +57,12 @@ def crop_votes(view: View, crop: Image | None, weeds: Image | None, crop_boxes: 
         growth = np.maximum(_SMALLEST_BOX / np.array(view.cells) - (boxes[:, 2:] - boxes[:, :2]), 0) / 2
         for left, top, right, bottom in _cells(boxes + np.hstack([-growth, growth]), likelihood.shape).tolist():
             likelihood[top:bottom, left:right] = 1.0
-    return _from_above(view, likelihood)
+    return _from_above(view, likelihood, height)
 
 
-def _from_above(view: View, likelihood: Image) -> Image:
+def _from_above(view: View, likelihood: Image, height: float = 0.0) -> Image:
     # A ramp about the threshold, not a step, keeps the outline's place within a cell.
-    votes = view.from_above(likelihood) * 2 - 0.5
+    votes = view.under_leaves(view.from_above(likelihood), height) * 2 - 0.5
     return np.asarray(votes.clip(0, 1) * view.visible)
 
 

@@ -7,18 +7,12 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.motion.odometry import TWIST_LAG, Odometry
 
+MISFRAMED = "its twist is in the odometry's frame, and must be in the vehicle's (child_frame_id)"
 WINDOW = 1.0  # s over which a jump, or a pose that falls behind, is looked for
 _SCALE_ERROR = 0.1  # share of the travel, and of the turn, by which pose and twist may differ
-_TWIST_LAG = 0.15  # s by which a smoothed twist may trail the poses
-_YAW_JUMP = 0.05  # rad
 _MARK_PERIOD = 0.015  # s; faster odometry is not compared with every earlier message
-
-# Sideways travel that the twist does not own to. Over a camera's lead of 0.8 m, this share is the crop margin.
-_SIDEWAYS_SHARE, _SIDEWAYS_NOISE = 0.025, 0.012
-_SIDEWAYS_SPANS = (0.5, 2.0)  # m of travel over which it is judged
-_MARK_STEP = 0.05  # m
 
 
 class _Sums(NamedTuple):
@@ -31,21 +25,19 @@ class _Sums(NamedTuple):
     travel: float = 0.0
     turn: float = 0.0
     yaw_error: float = 0.0
-    sideways: float = 0.0
 
 
 class Agreement:
     def __init__(self, first: Odometry) -> None:
         self._sums = _Sums(first)
-        self._recent, self._along = deque([self._sums]), deque([self._sums])
+        self._recent = deque([self._sums])
         self.step_error = 0.0  # m between the last two messages, beyond what a lagging twist explains
-        self.heading_is_off = False
 
     @property
     def last(self) -> Odometry:
         return self._sums.odometry
 
-    def add(self, odometry: Odometry, tolerance: float) -> str | None:
+    def add(self, odometry: Odometry, tolerance: float, yaw_tolerance: float) -> str | None:
         """None while they agree. Otherwise the cause, or "" if it may be a plain jump."""
         before = self._sums
         self._sums = sums = _advanced(before, odometry)
@@ -54,27 +46,13 @@ class Agreement:
             self._recent.popleft()
         for earlier in (before, *reversed(self._recent)):
             turned_apart = abs(sums.yaw_error - earlier.yaw_error) - _SCALE_ERROR * (sums.turn - earlier.turn)
-            turned_apart -= _TWIST_LAG * abs(odometry.yaw_rate - earlier.odometry.yaw_rate)
+            turned_apart -= TWIST_LAG * abs(odometry.yaw_rate - earlier.odometry.yaw_rate)
             allowance = tolerance + _SCALE_ERROR * (sums.travel - earlier.travel)
-            if _error(earlier, sums) > allowance or turned_apart > _YAW_JUMP:
+            if _error(earlier, sums) > allowance or turned_apart > yaw_tolerance:
                 return _cause(earlier, sums)
         if not self._recent or odometry.stamp - self._recent[-1].odometry.stamp >= _MARK_PERIOD:
             self._recent.append(sums)
-        if sums.travel - self._along[-1].travel >= _MARK_STEP:
-            self._judge_heading(sums)
         return None
-
-    def _judge_heading(self, sums: _Sums) -> None:
-        shortest, longest = _SIDEWAYS_SPANS
-        self._along.append(sums)
-        while sums.travel - self._along[0].travel > longest:
-            self._along.popleft()
-        self.heading_is_off = any(
-            abs(sums.sideways - earlier.sideways) - _TWIST_LAG * abs(sums.odometry.vy - earlier.odometry.vy)
-            > _SIDEWAYS_NOISE + _SIDEWAYS_SHARE * span
-            for earlier in self._along
-            if (span := sums.travel - earlier.travel) >= shortest
-        )
 
 
 def _advanced(sums: _Sums, odometry: Odometry) -> _Sums:
@@ -85,8 +63,6 @@ def _advanced(sums: _Sums, odometry: Odometry) -> _Sums:
     by_pose = complex(odometry.x - last.x, odometry.y - last.y) / heading
     by_twist = (last.velocity + odometry.velocity) / 2 * elapsed
     by_twist *= math.sin(turn / 2) / (turn / 2) if turn else 1.0  # from the arc to its chord
-    # A wrong heading drifts the other way in reverse, and must not cancel itself.
-    direction = math.copysign(1.0, odometry.vx) if odometry.moves else 0.0
     return _Sums(
         odometry,
         sums.by_pose + by_pose,
@@ -95,13 +71,12 @@ def _advanced(sums: _Sums, odometry: Odometry) -> _Sums:
         sums.travel + abs(by_twist),
         sums.turn + abs(expected_turn),
         sums.yaw_error + math.remainder(turn - expected_turn, math.tau),
-        sums.sideways + (by_pose - by_twist).imag * direction,
     )
 
 
 def _error(earlier: _Sums, later: _Sums) -> float:
     apart = abs((later.by_pose - earlier.by_pose) - (later.by_twist - earlier.by_twist))
-    return apart - _TWIST_LAG * abs(later.odometry.velocity - earlier.odometry.velocity)
+    return apart - TWIST_LAG * abs(later.odometry.velocity - earlier.odometry.velocity)
 
 
 def _cause(earlier: _Sums, later: _Sums) -> str:
@@ -111,5 +86,5 @@ def _cause(earlier: _Sums, later: _Sums) -> str:
     if by_twist and not by_pose:
         return "its pose is frozen while its twist moves"
     if abs(by_pose - (later.by_fixed_twist - earlier.by_fixed_twist)) < abs(by_pose - by_twist) / 4:
-        return "its twist is in the odometry's frame, and must be in the vehicle's (child_frame_id)"
+        return MISFRAMED
     return ""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from weed_sprayer.geometry.pose import Pose
 
 HISTORY = 6.0  # s; longer than the oldest image that is accepted
+TWIST_LAG = 0.15  # s by which a smoothed twist may trail the poses
 _AT_REST = 0.02  # m/s
 
 
@@ -35,6 +36,9 @@ class Odometry(NamedTuple):
     @property
     def moves(self) -> bool:
         return abs(self.velocity) > _AT_REST
+
+    def at(self, pose: Pose) -> Odometry:
+        return self._replace(x=pose.position.real, y=pose.position.imag, yaw=cmath.phase(pose.heading))
 
     def velocity_of(self, points: Any) -> Any:
         """Of points fixed to the vehicle, in its frame."""
@@ -81,5 +85,7 @@ class PoseHistory:
             return self._messages[max(after - 1, 0)].predict(time)
         first, second = self._messages[after - 1], self._messages[after]
         share = (time - first.stamp) / (second.stamp - first.stamp)
-        position = complex(first.x + share * (second.x - first.x), first.y + share * (second.y - first.y))
-        return Pose(position, cmath.rect(1.0, first.yaw + share * math.remainder(second.yaw - first.yaw, math.tau)))
+        # Each message's own arc, since a straight line between slow ones cuts a corner.
+        (onward, heading), (backward, other_heading) = first.predict(time), second.predict(time)
+        turn = share * cmath.phase(other_heading / heading)
+        return Pose(onward + share * (backward - onward), heading * cmath.rect(1.0, turn))

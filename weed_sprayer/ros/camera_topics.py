@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from std_msgs.msg import String
@@ -21,12 +19,14 @@ from weed_core.errors import WeedError
 from weed_core.frame_result import Familiarity, FrameResult
 from weed_ros.boxes import read_boxes
 from weed_ros.diagnostics import Meter
+from weed_ros.ground_motion import read_ground_motion
 from weed_ros.messages import read_mask, to_nanoseconds, to_seconds
 from weed_ros.node import ManagedNode
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
 from weed_sprayer.session import Session
 
+MOTION = "ground_motion"  # sent just after the boxes, and waited for like a mask
 QUEUE = 4  # frames
 MASK_PATIENCE = 0.02  # s; a mask is sent before its boxes, but on another topic it may arrive after them
 AFTER_THE_STAMP = 12  # bytes into a serialised message that begins with a header
@@ -40,7 +40,7 @@ class CameraTopics:
         self.frames, self.tracking = Meter(), Meter()
         self._node, self._session = node, session
         self._info, self._image_fault = b"", ""
-        self._masks: dict[str, dict[int, NDArray[np.uint8]]] = {}  # by topic, once heard, and by stamp
+        self._parts: dict[str, dict[int, Any]] = {}  # masks and motion by topic, once heard, and by stamp
         self._waiting: tuple[float, FrameResult] | None = None
 
         def listen(message_type: Any, topic: str, hear: Callable[[Any], None], **options: Any) -> str:
@@ -61,7 +61,8 @@ class CameraTopics:
         listen(String, "image_fault", self._on_image_fault, optional=True, qos=LATCHED)
         listen(RegionOfInterest, "image_size", self._on_size, optional=True, qos=LATCHED)
         for topic in MASKS:
-            listen(Image, topic, partial(self._on_mask, topic), optional=True, depth=QUEUE)
+            listen(Image, topic, partial(self._on_part, topic, read_mask), optional=True, depth=QUEUE)
+        listen(msg.GroundMotion, MOTION, partial(self._on_part, MOTION, read_ground_motion), optional=True, depth=QUEUE)
         self.detections_topic = listen(Detection2DArray, "detections", self._on_detections, raw=True, depth=QUEUE)
         listen(msg.Familiarity, "familiarity", self._on_familiarity, optional=True, depth=QUEUE)
         listen(Detection2DArray, "species", self._on_species, raw=True, optional=True, depth=QUEUE)
@@ -85,11 +86,11 @@ class CameraTopics:
             self._waiting = None
             self._session.on_frame(self._node.now(), self.name, FrameResult(0, fault=fault.data))
 
-    def _on_mask(self, topic: str, mask: Image) -> None:
-        masks = self._masks.setdefault(topic, {})
-        masks[to_nanoseconds(mask.header.stamp)] = read_mask(mask)
-        if len(masks) > 2 * QUEUE:
-            del masks[next(iter(masks))]
+    def _on_part(self, topic: str, read: Callable[[Any], Any], message: Any) -> None:
+        parts = self._parts.setdefault(topic, {})
+        parts[to_nanoseconds(message.header.stamp)] = read(message)
+        if len(parts) > 2 * QUEUE:
+            del parts[next(iter(parts))]
         self._deliver_if_whole()
 
     def _on_detections(self, data: bytes) -> None:
@@ -98,7 +99,7 @@ class CameraTopics:
         self._deliver_if_whole()
 
     def _deliver_if_whole(self) -> None:
-        if self._waiting and all(self._waiting[1].nanoseconds in masks for masks in self._masks.values()):
+        if self._waiting and all(self._waiting[1].nanoseconds in parts for parts in self._parts.values()):
             self._deliver()
 
     def _deliver(self) -> None:
@@ -106,7 +107,8 @@ class CameraTopics:
             return
         (_, frame), self._waiting = self._waiting, None
         now, started = self._node.now(), time.monotonic()
-        masks: dict[str, Any] = {topic: held.get(frame.nanoseconds) for topic, held in self._masks.items()}
+        masks: dict[str, Any] = {topic: held.get(frame.nanoseconds) for topic, held in self._parts.items()}
+        frame = replace(frame, ground_motion=masks.pop(MOTION, None))
         frame = replace(frame, fault=self._image_fault, detections=replace(frame.detections, **masks))
         self._session.on_frame(now, self.name, frame)
         self.frames.add(now - frame.stamp)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 
 from std_msgs.msg import Header
@@ -39,6 +40,8 @@ def status_message(header: Header, status: records.Status, settings: Settings) -
         speed=float(status.speed),
         max_speed=float(status.max_speed),
         latency=float(status.latency),
+        slip=math.nan if status.slip is None else float(status.slip),
+        lag=math.nan if status.lag is None else float(status.lag),
         dose=float(status.dose),
         weeds_sprayed=totals.weeds_sprayed,
         left_reasons=list(totals.weeds_left),

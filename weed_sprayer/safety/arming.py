@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import Rig
@@ -45,13 +45,14 @@ def classifier_refusal(detector_crop: str, classifier_crop: str) -> str:
 def set_up_alarms(
     rig: Rig,
     settings: Settings,
-    streams: Iterable[CameraStream],
+    streams: Collection[CameraStream],
     detector_crop: str,
     detector: DetectorProfile,
     classifier_problem: str,
 ) -> list[Alarm]:
     crop_problem = crop_refusal(settings, detector_crop, detector)
     least_dose = rig.boom.dose(rig.speed.max)
+    crop_height = settings.crop_height if settings.mode == "selective" else 0.0
     return [
         *([Fault.WRONG_CROP(crop_problem)] if crop_problem else []),
         *([Fault.WRONG_CLASSIFIER(classifier_problem)] if classifier_problem else []),
@@ -59,5 +60,11 @@ def set_up_alarms(
         *([Fault.UNJUDGED_MODEL()] if not detector.verdict else []),
         *([Fault.DOSE_UNREACHABLE(f"{least_dose:.0f}")] if least_dose > (settings.max_dose or least_dose) else []),
         *([Fault.EXAMPLE_RIG()] if rig.example else []),
+        *([Fault.CROP_HEIGHT_UNSTATED()] if crop_height is None else []),
+        *(
+            Fault.CROP_TOO_TALL(each.name)
+            for each in streams
+            if each.view and 2 * (crop_height or 0) > each.view.height
+        ),
         *(Fault.UNCALIBRATED(each.name) for each in streams if not (each.lens and each.lens.calibrated)),
     ]

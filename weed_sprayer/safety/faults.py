@@ -42,6 +42,8 @@ class Fault(Enum):
     )
     EXAMPLE_RIG = UNFIT | REAL_ONLY, "real valves need your own rig file, not the example", "The rig is the example"
     UNCALIBRATED = UNFIT | REAL_ONLY, "real valves need a calibrated camera_info for camera {}", "Its `k` is all zero"
+    CROP_HEIGHT_UNSTATED = UNFIT | REAL_ONLY, "real valves need crop_height, in metres", "Unset, in selective mode"
+    CROP_TOO_TALL = UNFIT, "crop_height is above half the height of camera {}", "Leaves so near cannot be placed"
     DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed meets `max_dose`"
     JOB_CHANGED = LATCHES, "the mode or the class map changed", "`mode`, `crop_classes` or `weed_classes` changed"
     CLOCK = LATCHES, "{}", "The clock, or the odometry's stamps, stepped back"
@@ -64,13 +66,16 @@ class Fault(Enum):
     NO_HEARTBEAT = PAUSES, "no heartbeat", "With `require_heartbeat`, none came for `heartbeat_timeout`"
 
     ODOMETRY_SILENT = PAUSES, "{}", "No odometry is newer than `odometry_timeout`"
-    ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp or quaternion; a frozen pose; an empty or misframed twist"
+    ODOMETRY_INVALID = PAUSES, "odometry: {}", "A bad stamp or quaternion; a frozen pose; a twist that goes empty"
     ODOMETRY_JUMPED = (
         LATCHES,
         "the odometry jumped, or its velocity does not match its poses",
         "Pose and twist disagree",
     )
-    HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "Sideways travel that the twist lacks"
+    HEADING_OFF = PAUSES, "odometry: its heading is off its direction of travel", "Sideways travel, and no camera helps"
+    NO_MOTION = PAUSES, "{}", "No camera tells the motion, and the odometry is absent, noisy or a speed alone"
+    SLIPPING = PAUSES, "the odometry and the cameras disagree by more than can be corrected", "Slip above 25%"
+    LAGGING = PAUSES, "a camera's stamps are too far off to be corrected: set stamp_offset", "By more than 0.15 s"
     SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
     TURN = PAUSES, "in this turn some nozzles are outside the speed range", "A tight turn. Only those nozzles close"
     OVERDOSE = PAUSES, "the dose is above max_dose below {} m/s", "Too slow for `max_dose`. Only such nozzles close"
@@ -79,6 +84,11 @@ class Fault(Enum):
     CAMERA_INVALID = PAUSES, "{}", "A bad frame, stamp, `camera_info` or mount. Only that camera's nozzles close"
     UNFAMILIAR_CROP = PAUSES | REAL_ONLY | NOTED, _UNFAMILIAR, "In selective mode. Only that camera's nozzles close"
     UNFAMILIAR_FALLOW = NOTED, _UNFAMILIAR, "In fallow mode"
+    CAMERA_DISAGREES = (
+        PAUSES,
+        "camera {}: the ground's motion in its view disagrees with the vehicle's",
+        "Spinning wheels, a covered lens or a wrong mount. Only that camera's nozzles close",
+    )
     UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "No view spans them. Only those nozzles close"
 
     VALVES_SILENT = REFUSES | PAUSES, "the valves node is silent", "No status came for `valves_timeout`"

@@ -6,15 +6,17 @@ import math
 
 from weed_core.detections import WEED
 from weed_sprayer.command import Window
+from weed_sprayer.geometry.pose import ORIGIN
 from weed_sprayer.geometry.rig import Rig
-from weed_sprayer.motion.odometry import PoseHistory
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.records import Events, Plant, Pulse, StateChange, Totals
 
 MAX_EVENTS = 20_000  # of each sort, held for a caller that does not take them
 
 
 class Ledger:
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, motion: MotionEstimate) -> None:
+        self._motion = motion
         self._boom, self._timing = rig.boom, rig.timing
         self._nozzles = (rig.boom.x + 1j * rig.boom.nozzle_y).tolist()
         self.totals = Totals()
@@ -30,19 +32,20 @@ class Ledger:
             self._last_change = StateChange(now, state, reasons)
             _hold(self._events.changes, [self._last_change])
 
-    def record_spray(self, executed: list[tuple[Window, bool]], history: PoseHistory) -> list[Pulse]:
-        """Lay the valves' open time on the ground."""
+    def record_spray(self, executed: list[tuple[Window, bool]]) -> list[Pulse]:
+        """Lay the valves' open time on the ground. What it returns is in the estimate's frame."""
         boom, timing = self._boom, self._timing
         caps = math.pi / 2 * boom.pattern_radii[0]  # the length that a pulse's two round ends add
         pulses = []
         for (nozzle, open_at, close_at), opens in executed:
             start = open_at + (timing.open_lead if opens else timing.close_lead)
             end = max(start, close_at + timing.close_lead)
-            first, last = (history.pose_at(time).to_world(self._nozzles[nozzle]) for time in (start, end))
+            first, last = (self._motion.pose_at(time).to_world(self._nozzles[nozzle]) for time in (start, end))
             pulses.append(Pulse(nozzle, start, end, first.real, first.imag, last.real, last.imag))
             self.totals.area_sprayed += (abs(last - first) + opens * caps) * boom.pitch
             self.totals.liquid_used += (end - start) * boom.flow_l_per_min / 60
-        _hold(self._events.pulses, pulses)
+        frame = self._motion.to_reported()
+        _hold(self._events.pulses, [pulse.placed(frame) for pulse in pulses])
         return pulses
 
     def record_plants(self, plants: list[Plant]) -> None:
@@ -52,7 +55,11 @@ class Ledger:
                 totals.weeds_left[plant.reason] = totals.weeds_left.get(plant.reason, 0) + 1
             elif plant.state == "sprayed" and plant.label == WEED:
                 totals.weeds_sprayed += 1
-        _hold(self._events.plants, plants)
+        _hold(self._events.plants, self.reported(plants))
+
+    def reported(self, plants: list[Plant]) -> list[Plant]:
+        frame = self._motion.to_reported() if plants else ORIGIN
+        return plants if frame == ORIGIN else [plant.placed(frame) for plant in plants]
 
 
 def _hold(held: list, new: list) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from weed_sprayer.geometry.rig import Rig
-from weed_sprayer.motion.odometry_input import OdometryInput
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.records import Events, Status
 from weed_sprayer.safety.state import PAUSED, SPRAYING
 from weed_sprayer.settings import Settings
@@ -33,13 +33,13 @@ class Recorder:
         source: str,
         rig: Rig,
         settings: Settings,
-        odometry: OdometryInput,
+        motion: MotionEstimate,
         antenna: complex = 0j,
     ) -> None:
         self.path = path
         self.file: LogFile | None = None
         self._source, self._rig, self._settings, self._antenna = source, rig, settings, antenna
-        self._odometry, self._breaks = odometry, 0
+        self._motion, self._breaks = motion, 0
         self.valves = ValveAudit(rig)
         self._status_at = self._fix_at = self._audit_at = -math.inf
         self._area_covered = self._blanket_liquid = 0.0
@@ -56,10 +56,10 @@ class Recorder:
         """From sensor_msgs/NavSatFix. With it goes where the odometry had the antenna, which ties the two together."""
         stamp = fix.header.stamp.sec + fix.header.stamp.nanosec * 1e-9
         valid = fix.status.status >= _FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
-        due = self._breaks == self._odometry.breaks and abs(stamp - self._fix_at) >= FIX_PERIOD
-        if valid and due and (fix.latitude or fix.longitude) and self._odometry.history.knows(stamp, _FIX_PATIENCE):
+        due = self._breaks == self._motion.breaks and abs(stamp - self._fix_at) >= FIX_PERIOD
+        if valid and due and (fix.latitude or fix.longitude) and self._motion.reported.knows(stamp, _FIX_PATIENCE):
             self._fix_at = stamp
-            place = self._odometry.history.pose_at(stamp).to_world(self._antenna)
+            place = self._motion.reported.pose_at(stamp).to_world(self._antenna)
             variance = float(fix.position_covariance[0] + fix.position_covariance[4]) / 2
             known = fix.position_covariance_type != _UNKNOWN_COVARIANCE and 0 < variance < math.inf
             sigma = round(math.sqrt(variance), 4) if known else None
@@ -93,8 +93,8 @@ class Recorder:
                 reason=plant.reason,
             )
         # After the plants that the jump made the sprayer forget, whose places are from before it.
-        if self._breaks != self._odometry.breaks:
-            self._breaks = self._odometry.breaks
+        if self._breaks != self._motion.breaks:
+            self._breaks = self._motion.breaks
             self._put("jump", now)
 
     def add_status(self, now: float, status: Status, hardware: bool) -> None:
@@ -120,7 +120,7 @@ class Recorder:
 
     def _put_status(self, now: float, status: Status, hardware: bool) -> None:
         self._status_at, totals = now, status.totals
-        pose = self._odometry.history.latest.pose if self._odometry.history.latest else None
+        pose = self._motion.reported.latest.pose if self._motion.reported.latest else None
         self._put(
             "status",
             now,
@@ -128,6 +128,9 @@ class Recorder:
             hardware=hardware,
             speed=round(float(status.speed), 3),
             latency=round(float(status.latency), 4) if status.state == SPRAYING else None,
+            slip=None if status.slip is None else round(status.slip, 4),
+            lag=None if status.lag is None else round(status.lag, 4),
+            travel={name: camera.straight_travel for name, camera in self._motion.cameras.items()},
             notes=list(status.notes),
             area_covered=round(float(totals.area_covered), 4),
             area_sprayed=round(float(totals.area_sprayed), 4),
@@ -136,7 +139,7 @@ class Recorder:
         )
 
     def _put_deviations(self, until: float) -> None:
-        history, boom = self._odometry.history, self._rig.boom
+        history, boom = self._motion.reported, self._rig.boom
         for nozzle, kind, start, end in self.valves.take(until):
             places: dict[str, float] = {}
             for suffix, time in (("0", start), ("1", end)) if history.latest else ():

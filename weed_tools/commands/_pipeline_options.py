@@ -13,5 +13,6 @@ Namespace = Annotated[str, typer.Option(help="Namespace of the nodes and their t
 ImageTopic = Annotated[str, typer.Option(help="Image topic. Default: image_raw.")]
 CameraInfoTopic = Annotated[str, typer.Option(help="Calibration topic. Default: camera_info beside the image.")]
 OdomTopic = Annotated[str, typer.Option(help="Odometry topic. Default: odom.")]
+Motion = Annotated[str, typer.Option(help="odometry, twist or camera. Default: the parameter file's.")]
 UseSimTime = Annotated[bool | None, typer.Option("--use-sim-time", help="Take the time from /clock.")]
 Remaps = Annotated[list[str] | None, typer.Option("--remap", "-r", help="FROM:=TO for any topic; may be repeated.")]

@@ -26,6 +26,7 @@ def command(
     ] = None,
     write_bag: Annotated[Path | None, typer.Option(help="A new folder for the results as an MCAP bag.")] = None,
     speed: Annotated[float | None, typer.Option(help="Assume a straight drive at this speed (m/s).")] = None,
+    motion: options.Motion = "",
     params_file: options.ParamsFile = "",
     namespace: Annotated[str, typer.Option(help="The namespace whose sections of the parameter file apply.")] = "",
     model: options.Model = "",
@@ -49,7 +50,7 @@ def command(
     from weed_bringup.pipeline import parse_remaps
     from weed_tools.bags import Bag
     from weed_tools.bags.video import is_video
-    from weed_tools.replay.dry_run import dry_run
+    from weed_tools.replay.dry_run import dry_run, settings
     from weed_tools.replay.offline import LOG_NAME, replay
     from weed_tools.replay.recording import Recording, named_topics
     from weed_tools.replay.result import FILE_NAME
@@ -63,14 +64,15 @@ def command(
         if out and (out / FILE_NAME).resolve() == stored.path.resolve():
             raise WeedError("--out would overwrite the run that --compare names; give it another folder")
     video = is_video(bag)
-    overrides = {"detector": {"threshold": threshold}, "sprayer": {"rig": rig}}
+    motion = motion or ("" if not video and speed is None else "camera" if speed is None else "odometry")
+    overrides = {"detector": {"threshold": threshold}, "sprayer": {"rig": rig, "motion": motion}}
     parameters = dry_run("replay", params_file, model, device, namespace, overrides).overrides  # type: ignore[arg-type]
     cameras = parameters["detector"].get("cameras", [])
     named = named_topics(cameras, image, "" if video else camera_info, odom, parse_remaps(remap or []))
 
     opened = _open_video(bag, camera_info, parameters["sprayer"].get("rig", "")) if video else Bag(bag)
     with opened, Outputs(bag, compare) as outputs:
-        recording = Recording(opened, cameras, named, speed, "--{}")
+        recording = Recording(opened, cameras, named, speed, "--{}", settings(parameters, "sprayer").motion)
         drafts = {name: outputs.file(out / name) for name in (FILE_NAME, LOG_NAME, PAGE_NAME)} if out else {}
         if out and not recording.moves:
             outputs.omit(out / LOG_NAME)

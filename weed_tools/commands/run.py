@@ -17,6 +17,7 @@ def command(
     image: options.ImageTopic = "",
     camera_info: options.CameraInfoTopic = "",
     odom: options.OdomTopic = "",
+    motion: options.Motion = "",
     use_sim_time: options.UseSimTime = None,
     remap: options.Remaps = None,
     autostart: Annotated[bool | None, typer.Option(help="Activate the nodes, or leave that to a manager.")] = None,
@@ -36,6 +37,7 @@ def command(
         use_sim_time,
         autostart,
         parse_remaps(remap or []),
+        overrides={"sprayer": {"motion": motion}} if motion else {},
     )
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

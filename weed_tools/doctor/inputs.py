@@ -14,7 +14,7 @@ from weed_core.pixels import Picture, read_picture
 from weed_core.stamps import stamp_fault
 from weed_ros.environment import FAST_PROFILE, profile_variable
 from weed_ros.messages import to_seconds
-from weed_sprayer.readings import read_lens, read_odometry
+from weed_sprayer.readings import read_lens, read_odometry, read_twist
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 from weed_tools.doctor.setup import Setup
 from weed_tools.doctor.survey import Sample, Survey
@@ -31,7 +31,11 @@ def check_inputs(setup: Setup, heard: Survey) -> Iterator[Finding]:
         return
     for name in setup.prefixes:
         yield from _check_camera(setup, heard, name)
-    yield _check_odometry(setup, heard.odometry)
+    yield (
+        _check_odometry(setup, heard.odometry)
+        if heard.odometry
+        else ok("odometry", "none: the cameras tell the motion")
+    )
 
 
 def _check_camera(setup: Setup, heard: Survey, name: str) -> Iterator[Finding]:
@@ -125,9 +129,12 @@ def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture 
     if picture and (lens.width, lens.height) != (picture.width, picture.height):
         sizes = f"{lens.width}x{lens.height}, but the images are {picture.width}x{picture.height}"
         return fail("calibration", f"{infos.topic} is for {sizes}", CALIBRATE_FIX)
-    if setup.rig.cameras[name].mount is None and heard.odometry.messages:
+    vehicle_frame: str | None = setup.sprayer.vehicle_frame
+    if setup.sprayer.motion == "odometry" and heard.odometry:
+        vehicle_frame = next((message.child_frame_id for message in heard.odometry.messages), None)
+    if setup.rig.cameras[name].mount is None and vehicle_frame is not None:
         try:
-            heard.frames.mount(heard.odometry.messages[0].child_frame_id, infos.messages[0].header.frame_id)
+            heard.frames.mount(vehicle_frame, infos.messages[0].header.frame_id)
         except WeedError as error:
             return fail("calibration", error, "publish that transform, or measure the mount with `weedctl calibrate`")
     return ok("calibration", f"{infos.topic} is calibrated")
@@ -135,8 +142,9 @@ def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture 
 
 def _check_odometry(setup: Setup, sample: Sample) -> Finding:
     if not sample.messages:
-        return fail("odometry", sample.silence(), "start the odometry, or name its topic with --odom")
-    readings = [read_odometry(message) for message in sample.messages]
+        return fail("odometry", sample.silence(), "start the odometry, name its topic with --odom, or set `motion`")
+    has_poses = setup.sprayer.motion == "odometry"
+    readings = [(read_odometry if has_poses else read_twist)(message) for message in sample.messages]
     fault, _ = _timing([reading.stamp for reading in readings], sample.arrivals, setup.sprayer.odometry_timeout)
     if fault:
         return fail("odometry", f"{sample.topic}: {fault}", "publish it at 20 Hz or more, stamped by the same clock")
@@ -145,7 +153,9 @@ def _check_odometry(setup: Setup, sample: Sample) -> Finding:
     first, last = readings[0], readings[-1]
     moved = math.hypot(last.x - first.x, last.y - first.y) / max(last.stamp - first.stamp, 1e-9)
     speed = float(np.mean([math.hypot(reading.vx, reading.vy) for reading in readings]))
-    if len(readings) > 1 and not abs(moved - speed) <= 0.2 + 0.3 * speed:
+    if has_poses and not speed:
+        return ok("odometry", f"{sample.topic} has no twist, or stands; its pose moves at {moved:.2f} m/s")
+    if has_poses and len(readings) > 1 and not abs(moved - speed) <= 0.2 + 0.3 * speed:
         text = f"{sample.topic}: the pose moves at {moved:.2f} m/s, but the twist says {speed:.2f} m/s"
         return fail("odometry", text, "fill both pose and twist, in metres and seconds")
     return ok("odometry", f"{sample.topic} gives {speed:.2f} m/s")

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import rclpy
-from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -23,6 +22,7 @@ from weed_ros.camera import image_sources
 from weed_ros.listener import Listener
 from weed_ros.topics import camera_topic, explain_silence
 from weed_sprayer.readings import StaticFrames
+from weed_sprayer.ros.odometry_topics import odometry_sources
 from weed_tools.doctor.setup import Setup
 
 DISCOVERY = 1.0  # s to listen at least, for topics that need not exist
@@ -63,14 +63,14 @@ class Survey:
             name: Sample(node, [(camera_topic(prefix, "camera_info"), CameraInfo)], 1)
             for name, prefix in setup.prefixes.items()
         }
-        self.odometry = Sample(node, [("odom", Odometry)], 10)
+        self.odometry = Sample(node, sources, 10) if (sources := odometry_sources(setup.sprayer.motion)) else None
         self.valves = Sample(node, [("valve_status", ValveStatus)], 1)
         self.frames = StaticFrames()
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TFMessage, "/tf_static", self.frames.add, latched)
 
     def listen(self, executor: SingleThreadedExecutor, seconds: float) -> None:
-        samples = [*self.images.values(), *self.infos.values(), self.odometry, self.valves]
+        samples = [*self.images.values(), *self.infos.values(), *filter(None, [self.odometry]), self.valves]
         started = time.monotonic()
         while (elapsed := time.monotonic() - started) < seconds:
             for sample in samples:

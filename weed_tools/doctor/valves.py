@@ -55,6 +55,8 @@ def _check_fit(setup: Setup, name: str, hardware: bool, count: int, watchdog: st
         )
     if missing := [key for key in ("estop_topics", "inhibit_topics") if not getattr(setup.sprayer, key)]:
         return fail("valves", f"real valves need {' and '.join(missing)}", "list each source's topic, or write [none]")
+    if setup.sprayer.mode == "selective" and setup.sprayer.crop_height is None:
+        return fail("valves", "real valves need crop_height", "set it to the height of the tallest crop, in metres")
     if count != setup.rig.boom.nozzles:
         return fail("valves", f"{count} are wired, but the rig has {setup.rig.boom.nozzles} nozzles", "make them agree")
     if not watchdog:

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CompressedImage, Image
 
 from weed_core.errors import WeedError
@@ -22,10 +24,13 @@ LAUNCH_OPTION = "{}:="
 
 def play(job: dict[str, Any]) -> None:
     with Bag(Path(job["bag"])) as bag, player_node(job["ros_arguments"]) as node:
-        recording = Recording(bag, job["cameras"], job["named"], job["speed"], LAUNCH_OPTION)
+        recording = Recording(bag, job["cameras"], job["named"], job["speed"], LAUNCH_OPTION, job["motion"])
+        twists = any(topic.type == messages.TWIST for topic in recording.sources.values())
         types = {camera: recording.sources[camera, IMAGE].type for camera in recording.cameras}
         player = Player(
-            node, {camera: Image if kind == messages.IMAGE else CompressedImage for camera, kind in types.items()}
+            node,
+            {camera: Image if kind == messages.IMAGE else CompressedImage for camera, kind in types.items()},
+            odometry_type=None if job["motion"] == "camera" else TwistStamped if twists else Odometry,
         )
         print(f"playing {bag.path} in the namespace {node.get_namespace()}", flush=True)
         player.play(recording.arrivals(job["image_delay"]))

@@ -57,7 +57,14 @@ def player_node(ros_arguments: list[str]) -> Iterator[Node]:
 class Player:
     """`image_types` is by camera. `poll` is called all the while, and may raise to end the play."""
 
-    def __init__(self, node: Node, image_types: Mapping[str, Any], poll: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        node: Node,
+        image_types: Mapping[str, Any],
+        poll: Callable[[], None] = lambda: None,
+        odometry_type: Any = Odometry,
+    ) -> None:
+        """`odometry_type` is None where the sprayer hears none."""
         self._node, self._poll = node, poll
         self.frames = self.answered = 0
         self.on_detections: Callable[[str, bytes, float], None] = lambda camera, data, seconds: None
@@ -75,10 +82,11 @@ class Player:
 
         self._clock = node.create_publisher(Clock, "/clock", 1)
         self._publishers = {
-            ("", ODOM): node.create_publisher(Odometry, ODOM, 50),
             ("", FIX): node.create_publisher(NavSatFix, FIX, 10),
             ("", TF_STATIC): node.create_publisher(TFMessage, TF_STATIC, LATCHED),
         }
+        if odometry_type:
+            self._publishers["", ODOM] = node.create_publisher(odometry_type, ODOM, 50)
         for camera, image_type in image_types.items():
             self._add_camera(camera, image_type)
         node.create_subscription(SprayCommand, "spray_command", self._on_command, 1)

@@ -29,7 +29,13 @@ class Recording:
     """
 
     def __init__(
-        self, bag: Bag, cameras: Sequence[str], named: Mapping[str, str], speed: float | None, option: str
+        self,
+        bag: Bag,
+        cameras: Sequence[str],
+        named: Mapping[str, str],
+        speed: float | None,
+        option: str,
+        motion: str = "odometry",
     ) -> None:
         self.bag, self.speed, self._named, self._option = bag, speed, named, option
         self.cameras = list(cameras) or [""]
@@ -41,23 +47,30 @@ class Recording:
             raise WeedError(f"a bag cannot feed '{min(unknown)}'; the inputs are {', '.join(known)}")
 
         self.sources: dict[tuple[str, str], Topic] = {}  # by camera and our topic
-        if speed is None:
+        if speed is not None and motion == "camera":
+            raise WeedError(f"the camera's motion needs no {self._flag('speed')}: give one or the other")
+        if motion == "twist" and speed is None:
+            self._find("", ODOM, messages.ODOMETRY, messages.TWIST)
+        elif motion == "odometry" and speed is None:
             self._find("", ODOM, messages.ODOMETRY)
-        elif any(topic.type == messages.ODOMETRY for topic in bag.counts):
+        elif speed and any(topic.type == messages.ODOMETRY for topic in bag.counts):
             self.notes.append("the given speed is used, and not the bag's odometry")
         self._find_fix()
         for camera in self.cameras:
             images = self._find_images(camera)
-            self._find(camera, CAMERA_INFO, messages.CAMERA_INFO, namespace_of(images))
+            self._find(camera, CAMERA_INFO, messages.CAMERA_INFO, beside=namespace_of(images))
             self.sources[camera, IMAGE] = images
             self._check_clock(images)
         if len(set(self.sources.values())) < len(self.sources):
             raise WeedError(
                 f"two cameras would share a topic; name each one's with {self._how(self.cameras[0], IMAGE)}"
             )
-        self.moves = speed is not None or ("", ODOM) in self.sources
+        self.moves = motion == "camera" or speed is not None or ("", ODOM) in self.sources
         if not self.moves:
-            self.notes.append(f"no odometry in the bag, so this stops at detections; give {self._flag('speed')} in m/s")
+            advice = f"give {self._flag('speed')} in m/s, or {self._flag('motion')} camera".replace(
+                ":= camera", ":=camera"
+            )
+            self.notes.append(f"no odometry in the bag, so this stops at detections; {advice}")
 
     def arrivals(self, image_delay: int = 0) -> Iterator[Arrival]:
         """Each image comes `image_delay` nanoseconds after its stamp, and just after its camera's latest info."""
@@ -86,9 +99,9 @@ class Recording:
                 yield Arrival(time, CAMERA_INFO, camera, infos[camera])
             yield Arrival(time, name, camera, placed.message)
 
-    def _find(self, camera: str, name: str, kind: str, beside: str = "") -> None:
+    def _find(self, camera: str, name: str, *kinds: str, beside: str = "") -> None:
         named = self._named.get(camera_topic(camera, name), "")
-        if topic := find_topic(self.bag, [kind], named, self._how(camera, name), beside):
+        if topic := find_topic(self.bag, list(kinds), named, self._how(camera, name), beside):
             self.sources[camera, name] = topic
 
     def _find_fix(self) -> None:

@@ -14,6 +14,7 @@ from std_msgs.msg import Header
 
 from weed_core.errors import WeedError
 from weed_ros.boxes import write_detections
+from weed_ros.ground_motion import ground_motion_message
 from weed_ros.messages import frame_header, image_message, to_stamp
 from weed_ros.topics import camera_topic, type_name
 from weed_sprayer.command import Command
@@ -50,6 +51,9 @@ class ResultBag:
         for name, mask in result.detections.masks.items():
             self._write(camera_topic(frame.camera, name), now, image_message(mask, frame_header(result)))
         self._write(camera_topic(frame.camera, "detections"), now, write_detections(*source, result.detections))
+        if result.ground_motion:
+            motion = ground_motion_message(result.ground_motion, frame_header(result))
+            self._write(camera_topic(frame.camera, "ground_motion"), now, motion)
         if frame.species is not None:
             self._write(camera_topic(frame.camera, "species"), now, write_detections(*source, frame.species))
 

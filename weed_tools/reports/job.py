@@ -63,7 +63,7 @@ class SprayLog:
         self.plants = Table("time id x y radius score species_score", texts="label species state reason")
         self.pulses = Table("time duration nozzle x0 y0 x1 y1")
         self.deviations = Table("time duration nozzle", optional="x0 y0 x1 y1", texts="kind")
-        self.statuses = Table(f"time speed hardware {' '.join(TOTALS)}", optional="x y latency")
+        self.statuses = Table(f"time speed hardware {' '.join(TOTALS)}", optional="x y latency slip lag")
         self.fixes = Table("time latitude longitude x y", optional="sigma")
         self.spells: list[Spell] = []
         self.notes = Counter[str]()

@@ -38,6 +38,7 @@ class JobSummary:
             f"Liquid    {job.total('liquid_used'):.3f} L, against {job.total('blanket_liquid'):.3f} L for blanket "
             f"spraying ({percent(self.liquid_share)})",
         ]
+        lines += [f"Motion    {motion}"] if (motion := self.motion()) else []
         return lines + [
             f"Closed    {seconds:.1f} s: {reason}" for reason, _, seconds in self.faults()[:5] if seconds >= 0.2
         ]
@@ -65,6 +66,15 @@ class JobSummary:
         latency = self.job.statuses["latency"]
         latency = latency[np.isfinite(latency)]
         return (1000 * np.percentile(latency, [50, 99, 100])).tolist() if len(latency) else []
+
+    def motion(self) -> str:
+        """What the cameras corrected."""
+        slip, lag = (column[np.isfinite(column)] for column in (self.job.statuses["slip"], self.job.statuses["lag"]))
+        if not len(slip):
+            return ""
+        low, median, high = (f"{round(value, 3) + 0.0:.1%}" for value in np.percentile(slip, [5, 50, 95]))
+        stamps = f"{1000 * lag[-1]:.0f} ms" if len(lag) else "not measured"
+        return f"slip {median} ({low} to {high}); lag of the images' stamps {stamps}"
 
     def started(self) -> str:
         if self.job.start < _YEAR_2000:

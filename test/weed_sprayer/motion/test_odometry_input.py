@@ -64,18 +64,33 @@ def in_the_odometrys_frame(true):
     return [true._replace(vx=velocity.real, vy=velocity.imag)]
 
 
-@pytest.mark.parametrize(
-    ("tampering", "cause"),
-    [(lambda true: [true._replace(vx=0.0)], "twist is empty"), (in_the_odometrys_frame, "in the odometry's frame")],
-)
-@pytest.mark.parametrize("yaw", [0.4, 1.6, 3.1])
-def test_a_useless_twist_is_named_and_not_taken_for_a_wrong_speed(tampering, cause, yaw):
-    drive = Drive()
+@pytest.mark.parametrize("tampering", [lambda true: [true._replace(vx=0.0)], in_the_odometrys_frame])
+@pytest.mark.parametrize("yaw", [0.4, 3.1])
+def test_poses_are_enough_where_the_twist_is_empty_or_in_the_wrong_frame(tampering, yaw):
+    def turned(plants):
+        places = [complex(plant.x, plant.y) * cmath.rect(1, yaw) for plant in plants]
+        return [plant._replace(x=place.real, y=place.imag) for plant, place in zip(plants, places, strict=True)]
+
+    drive = Drive(turned(CROP + WEEDS))
     drive.yaw, drive.tampering["odometry"] = yaw, tampering
-    drive.go(0.3)
-    for _ in range(20):
-        assert not drive.tick().windows
-        assert cause in reasons(drive) and "speed is outside" not in reasons(drive)
+    status = drive.go(1.7).status()
+    assert (status.state, status.speed) == ("spraying", pytest.approx(1, abs=0.01))
+    assert any("child_frame_id" in note for note in status.notes) == (tampering is in_the_odometrys_frame)
+    assert all(map(drive.hits, turned(WEEDS[3:9]))) and not any(map(drive.wets, turned(CROP)))
+
+
+def test_a_twist_that_goes_empty_is_named_and_not_taken_for_a_wrong_speed():
+    drive = Drive().go(0.5)
+    drive.tampering["odometry"] = lambda true: [true._replace(vx=0.0)]
+    assert drive.go(0.3).status().state == "latched" and "twist is empty" in reasons(drive)
+
+
+@pytest.mark.parametrize("jump", [{"x": 0.7}, {"y": 0.1}, {"yaw": 0.1}])
+def test_a_pose_without_a_twist_still_latches_when_it_jumps(jump):
+    drive = Drive()
+    drive.tampering["odometry"] = lambda true: [true._replace(vx=0.0, **(jump if true.x > 0.49 else {}))]
+    assert drive.go(0.4).status().state == "spraying"
+    assert drive.go(0.14).status().state == "latched"
 
 
 @pytest.mark.parametrize("period", [0.005, TICK, 0.1])

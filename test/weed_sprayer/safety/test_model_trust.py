@@ -11,7 +11,7 @@ STRANGE, USUAL, BARE = Familiarity(3, 1), Familiarity(0.6, 1), Familiarity(1, 0)
 
 class Watched(Drive):
     def __init__(self, hardware=False, profile=DetectorProfile(), **settings):  # noqa: B008
-        super().__init__(estop_topics=["none"], inhibit_topics=["none"], **settings)
+        super().__init__(estop_topics=["none"], inhibit_topics=["none"], crop_height=0.0, **settings)
         self.sprayer.disarm()
         self.hardware, self.reading, self.silent = hardware, USUAL, {"valves"}
         self.sprayer.set_detector("soy", profile)

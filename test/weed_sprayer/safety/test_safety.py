@@ -60,7 +60,7 @@ def test_arming_is_refused_with_the_cause(set_up, message):
 @pytest.mark.parametrize(
     "set_up",
     [
-        {"crop": " Soy", "hardware": True, **NO_STOPS},
+        {"crop": " Soy", "hardware": True, "crop_height": 0.0, **NO_STOPS},
         {"mode": "fallow"},
         {"detector": "", "crop_classes": ["beet"], "weed_classes": ["dock"]},
         {"crop": "soy", "rig": load_rig(), "lens": Lens(1100, 600)},

@@ -10,6 +10,7 @@ DECLARED = {"estop_topics": ["cab", "bumper"], "inhibit_topics": ["boom", "press
 
 
 def arm_real_valves(drive):
+    drive.sprayer.configure(drive.sprayer.settings.model_copy(update={"crop_height": 0.0}))
     drive.sprayer.set_valves(drive.now, True, 25)
     return drive.sprayer.arm(drive.now)
 

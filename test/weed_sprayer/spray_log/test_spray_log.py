@@ -11,8 +11,8 @@ from waiting import eventually
 from weed_core.errors import WeedError
 from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
-from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.records import Events, StateChange
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import log_file
@@ -52,8 +52,8 @@ def test_a_folder_that_cannot_be_made_stops_start_up(tmp_path):
 
 @pytest.mark.parametrize(("status", "logged"), [(-2, 0), (-1, 0), (0, 1), (2, 1)])
 def test_a_position_is_logged_only_if_the_receiver_calls_it_a_fix(tmp_path, status, logged):
-    odometry = OdometryInput(Settings())
-    odometry.add(9, Odometry(9, 0, 0, 0, 1, 0, 0))
+    odometry = MotionEstimate(load_rig(), Settings())
+    odometry.add_odometry(9, Odometry(9, 0, 0, 0, 1, 0, 0))
     recorder = Recorder(tmp_path / "log", "field", load_rig(), Settings(), odometry)
     recorder.add_events(9, Events(changes=[StateChange(9, "spraying", ())]))
     fix = NavSatFix(latitude=45.0, longitude=7.0)

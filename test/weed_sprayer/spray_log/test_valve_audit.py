@@ -6,8 +6,8 @@ from weed_msgs.msg import ValveStatus
 
 from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
-from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.records import Events, Pulse, StateChange, Status, Totals
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.recorder import Recorder
@@ -87,11 +87,11 @@ def test_planned_time_less_missed_plus_extra_is_the_real_open_time(seed):
 
 
 def test_the_log_keeps_the_planned_pulse_and_places_what_was_missed(tmp_path):
-    odometry = OdometryInput(Settings())
+    odometry = MotionEstimate(RIG, Settings())
     recorder = Recorder(tmp_path / "log", "field", RIG, Settings(), odometry)
     recorder.add_events(0.0, Events(changes=[StateChange(0.0, "spraying", ())]))
     for now, status in statuses([]):
-        odometry.add(100 + now, Odometry(100 + now, 2 * now, 0, 0, 2, 0, 0))
+        odometry.add_odometry(100 + now, Odometry(100 + now, 2 * now, 0, 0, 2, 0, 0))
         status.header.stamp = to_stamp(100 + now)
         recorder.valves.add_status(status)
         pulses = [Pulse(NOZZLE, 101.0, 101.05, 2, 0.36, 2.1, 0.36)] * (status.sequence == 27)

@@ -101,7 +101,7 @@ def test_the_written_bag_describes_itself_and_stays_off_a_robots_topics(first_ru
         heard = {connection.topic: [] for connection in reader.connections}
         for connection, _, data in reader.messages():
             heard[connection.topic].append(reader.deserialize(data, connection.msgtype))
-    names = ("detections", "crop_mask", "species", "spray_command", "sprayer_status", "plant_map")
+    names = ("detections", "ground_motion", "crop_mask", "species", "spray_command", "sprayer_status", "plant_map")
     assert set(heard) == {f"/replay/{name}" for name in names}
     counts = [len(message.detections) for message in heard["/replay/detections"]]
     assert counts == [len(frame["boxes"]) for frame in records(out, "frame")]

@@ -17,8 +17,8 @@ from weed_core.errors import WeedError
 from weed_core.outputs import Outputs
 from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
+from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
-from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.records import Events, Plant, Pulse, StateChange, Status, Totals
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.recorder import Recorder
@@ -42,7 +42,7 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
 
     The odometry starts along x, and turns wrongly by `drift` radians a second. The antenna is 1 m ahead.
     """
-    odometry = OdometryInput(Settings())
+    odometry = MotionEstimate(load_rig(), Settings())
     recorder = Recorder(path, "field", load_rig(), Settings(crop=species[0]), odometry, antenna=1 + 0j)
     random, true_heading, position, truth = np.random.default_rng(0), cmath.rect(1, 2.3), 0j, []
 
@@ -57,7 +57,7 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
         elapsed = step / 10
         now, heading = 1e9 + elapsed, cmath.rect(1, drift * elapsed)
         position += speed * heading / 10 + 20j * (elapsed == jump_at)
-        odometry.add(now, Odometry(now, position.real, position.imag, drift * elapsed, speed, 0, drift))
+        odometry.add_odometry(now, Odometry(now, position.real, position.imag, drift * elapsed, speed, 0, drift))
         error = complex(*random.normal(0, noise, 2)) + 30 * (step == 200)
         fix = NavSatFix(**dict(zip(("longitude", "latitude"), degrees(1 + error), strict=True)))
         fix.status.status = 0
