@@ -25,10 +25,11 @@ def command(
     scenario: Annotated[
         str,
         typer.Argument(
-            help="default, stop-and-go, reversing, ridges, two-cameras, mount-error, dense-weeds, "
-            "lasting-class-errors, or a YAML file of changes to the default"
+            help="A name from docs/simulator.md, such as reversing, slip-5 or bounce; a YAML file of changes to the "
+            "default; or your rig file"
         ),
     ] = "default",
+    rig: Annotated[str, typer.Option(help="Your rig file, in place of the scenario's machine")] = "",
     seed: Annotated[int, typer.Option(min=0, help="The first seed")] = 0,
     seeds: Annotated[int, typer.Option(min=1, max=1000, help="How many seeds to pool")] = 1,
     json_file: Annotated[Path | None, typer.Option("--json", dir_okay=False, help="Write the figures here")] = None,
@@ -45,12 +46,12 @@ def command(
     from weed_tools.simulator.spray_map import draw_map
     from weed_tools.simulator.world import World
 
-    chosen = load_scenario(scenario)
+    chosen = load_scenario(scenario, rig)
     if map_file.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
         raise WeedError(f"--map {map_file} must end in .png, .svg, .pdf or .jpg")
     cv2.setNumThreads(1)  # the pictures are too small to share out
     score = Score()
-    with Outputs(scenario) as outputs:
+    with Outputs(scenario, rig or None) as outputs:
         draft, map_draft = (
             json_file and outputs.file(json_file, ".json"),
             outputs.file(map_file, map_file.suffix.lower()),
@@ -89,5 +90,6 @@ def _summary(figures: dict[str, Any]) -> str:
             ),
             f"Edge error, 95th percentile: {edges or '-'}",
             f"Left alone, by the sprayer's own count: {left or 'none'}",
+            *(f"Closed for {seconds:g} s: {reason}" for reason, seconds in figures["seconds_closed"].items()),
         ]
     )

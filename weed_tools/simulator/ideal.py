@@ -21,10 +21,14 @@ class Ideal(NamedTuple):
 
 def _clear_stretches(world: World, y: float, margin: float) -> tuple[list[float], list[float]]:
     """Where a nozzle at `y` stays this far from every crop plant, in lengths along its own path."""
-    reach = world.crop.radius + margin + world.scenario.pattern_diameter / 2
-    near = np.abs(world.crop.y - y) < reach
-    crop, course = world.crop[near], world.course
-    half, beside = np.sqrt(reach[near] ** 2 - (crop.y - y) ** 2), (crop.y + y) / 2
+    pattern, reach = world.scenario.pattern_diameter / 2, world.keep_out.radius + margin
+    near = np.abs(world.keep_out.y - y) < reach + pattern
+    crop, course = world.keep_out[near], world.course
+    half, beside = np.sqrt((reach[near] + pattern) ** 2 - (crop.y - y) ** 2), (crop.y + y) / 2
+    if world.pattern_stretch != 1:
+        rim = world.pattern_rim[:, None]
+        room = reach[near] ** 2 - (crop.y - y - rim.imag) ** 2
+        half = np.where(room > 0, rim.real + np.sqrt(np.abs(room)), 0).max(axis=0)
     ends = []
     for side in (-half, half):
         s = crop.s + side
@@ -49,8 +53,10 @@ def ideal_controller(world: World, weeds: Plants, margin: float) -> Ideal:
         leaf, cap = (
             np.sqrt(np.maximum(squared, 0)) for squared in (radius**2 - (lines - beside) ** 2, pattern**2 - lines**2)
         )
-        covers = (leaf - cap).max(axis=0)
-        hits = np.where(np.abs(beside) < pattern, np.sqrt(np.maximum(pattern**2 - beside**2, 0)), -1.0)
+        covers = (leaf - cap * world.pattern_stretch).max(axis=0)
+        hits = np.where(
+            np.abs(beside) < pattern, world.pattern_stretch * np.sqrt(np.maximum(pattern**2 - beside**2, 0)), -1.0
+        )
         shortests = scenario.min_pulse * world.drive.speed_at(s) * (1 - course.curvature(s) * y)
         for weed, centre, cover, hit, shortest in zip(rows, course.arc(s, y), covers, hits, shortests, strict=True):
             reach, half = max(cover, hit, 0), max(cover, shortest / 2)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from weed_sprayer.arrays import Floats
+from weed_sprayer.command import PLAN_PERIOD
+from weed_sprayer.records import Status
 from weed_tools.simulator.drive import Outcome
 from weed_tools.simulator.ideal import Ideal, ideal_controller
 from weed_tools.simulator.spray import Region, Spray
@@ -53,7 +55,8 @@ class Score:
         self._seeds: list[int] = []
         self._sums: dict[str, float] = defaultdict(float)
         self._edges = [np.empty((0, 3))]
-        self._left: Counter[str] = Counter()
+        self._left, self._closed = Counter[str](), Counter[str]()
+        self._status: Status | None = None
 
     def add(self, world: World, outcome: Outcome) -> None:
         scenario, sums = world.scenario, self._sums
@@ -79,6 +82,8 @@ class Score:
             sums[f"{name} leaves"] += (region & ideal_leaves).area
         self._edges.append(edge_errors(outcome.spray, ideal))
         self._left.update(outcome.totals.weeds_left)
+        self._closed += outcome.closed
+        self._status = outcome.status
 
     def figures(self) -> dict[str, Any]:
         """A share of nothing is None."""
@@ -114,4 +119,7 @@ class Score:
             "edge_error_p95_mm_by_speed": by_speed(at_crop == 0),
             "edge_error_with_crop_margins_p95_mm_by_speed": by_speed(at_crop >= 0),
             "weeds_left": dict(self._left.most_common()),
+            "seconds_closed": {reason: round(plans * PLAN_PERIOD, 2) for reason, plans in self._closed.most_common()},
+            "last_slip": self._status and self._status.slip,
+            "last_lag": self._status and self._status.lag,
         }

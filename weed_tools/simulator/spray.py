@@ -37,14 +37,14 @@ class Region:
     end: Floats
 
     @classmethod
-    def swept(cls, world: World, start: Floats, end: Floats, y: Floats, radius: Floats) -> Region:
-        """By discs that move from s = `start` to `end`."""
+    def swept(cls, world: World, start: Floats, end: Floats, y: Floats, radius: Floats, stretch: float = 1) -> Region:
+        """By discs that move from s = `start` to `end`, and are `stretch` times as long as wide."""
         first, last = (np.ceil(edge / _LINE_SPACING - 0.5).astype(int) for edge in (y - radius, y + radius))
         count = last - first
         disc = np.repeat(np.arange(len(y)), count)
         line = first[disc] + np.arange(len(disc)) - np.repeat(np.cumsum(count) - count, count)
         line_y = (line + 0.5) * _LINE_SPACING
-        cap = np.sqrt(np.maximum(radius[disc] ** 2 - (line_y - y[disc]) ** 2, 0))
+        cap = stretch * np.sqrt(np.maximum(radius[disc] ** 2 - (line_y - y[disc]) ** 2, 0))
         row = line * _ROW_LENGTH
         return cls(
             *merge(row + world.course.arc(start[disc], line_y) - cap, row + world.course.arc(end[disc], line_y) + cap)
@@ -76,7 +76,10 @@ class Spray:
         """Where the spray lands when the valves are energised over these times."""
         scenario, drive = world.scenario, world.drive
         nozzle, open_at, close_at = merge_by_nozzle(nozzle, open_at, close_at)
-        delays = world.random("valves").uniform(*scenario.valve_delay, (2, len(nozzle))) + scenario.flight_time
+        scatter = world.random("valves").uniform(*scenario.valve_delay, (2, len(nozzle))) - np.mean(
+            scenario.valve_delay
+        )
+        delays = scatter + np.array([[world.rig.timing.open_lead], [world.rig.timing.close_lead]])
         first, last = open_at + delays[0], close_at + delays[1]
         flows = last > first
         ends = drive.s(first[flows]), drive.s(last[flows])
@@ -85,7 +88,7 @@ class Spray:
     def region(self, rows: Any = slice(None)) -> Region:
         y = self.world.nozzle_y[self.nozzle[rows]]
         radius = np.full(len(y), self.world.scenario.pattern_diameter / 2)
-        return Region.swept(self.world, self.start[rows], self.end[rows], y, radius)
+        return Region.swept(self.world, self.start[rows], self.end[rows], y, radius, self.world.pattern_stretch)
 
     def of_nozzle(self, nozzle: int) -> tuple[Floats, Floats]:
         return merge(self.start[self.nozzle == nozzle], self.end[self.nozzle == nozzle])
@@ -99,5 +102,12 @@ class Spray:
             following, middle = np.searchsorted(start, plants.s), (plants.y + y) / 2
             for pulse in (np.maximum(following - 1, 0), np.minimum(following, len(start) - 1)):
                 along = course.arc(plants.s.clip(start[pulse], end[pulse]), middle) - course.arc(plants.s, middle)
-                nearest = np.minimum(nearest, np.hypot(along, plants.y - y))
-        return nearest - self.world.scenario.pattern_diameter / 2
+                nearest = np.minimum(nearest, self._from_pattern(along + 1j * (plants.y - y)))
+        return nearest
+
+    def _from_pattern(self, offset: Any) -> Floats:
+        stretch, radius = self.world.pattern_stretch, self.world.scenario.pattern_diameter / 2
+        as_if_round = np.hypot(offset.real / stretch, offset.imag) - radius
+        if stretch == 1:
+            return np.asarray(as_if_round)
+        return np.asarray(np.copysign(np.abs(offset[:, None] - self.world.pattern_rim).min(axis=1), as_if_round))

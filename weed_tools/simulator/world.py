@@ -117,6 +117,11 @@ class Plants:
 class World:
     def __init__(self, scenario: Scenario, seed: int) -> None:
         self.scenario, self.seed = scenario, seed
+        self.rig = scenario.rig()
+        along, across = self.rig.boom.pattern_radii
+        self.pattern_stretch = along / across
+        angles = np.linspace(0, 2 * np.pi, 129)
+        self.pattern_rim = along * np.cos(angles) + 1j * across * np.sin(angles)
         self.course = course = Course(scenario)
         self.drive = Drive(scenario, self.random("drive"))
         self.nozzle_y = (scenario.nozzles / 2 - 0.5 - np.arange(scenario.nozzles)) * scenario.nozzle_pitch
@@ -134,9 +139,29 @@ class World:
         count = random.poisson(scenario.weeds_per_m2 * scenario.length * 2 * scenario.half_width)
         along, across = random.uniform(0, scenario.length, count), random.uniform(-1, 1, count) * scenario.half_width
         self.weeds = Plants.sown(along, across, scenario.weed_diameter, random)
+        self.keep_out = self._with_parallax(self.crop)
 
     def random(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     def under_boom(self, plants: Plants) -> Plants:
-        return plants[np.abs(plants.y) <= self.scenario.nozzles * self.scenario.nozzle_pitch / 2]
+        """Those that are scored."""
+        scenario = self.scenario
+        return plants[
+            (np.abs(plants.y) <= scenario.nozzles * scenario.nozzle_pitch / 2) & (plants.s >= scenario.settling)
+        ]
+
+    def _with_parallax(self, crop: Plants) -> Plants:
+        """Each plant, and where the nearest camera sees its upper parts from the middle half of its view."""
+        scenario, rig = self.scenario, self.rig
+        if not scenario.crop_height:
+            return crop
+        mounts = [(camera.mount, scenario.lens(name)) for name, camera in rig.cameras.items() if camera.mount]
+        cameras = [(at.y - rig.boom.y, at.z - rig.ground.top, lens.height / lens.k[0]) for at, lens in mounts]
+        beside, height, spread = np.array(cameras)[np.abs(crop.y[:, None] - scenario.cameras_y).argmin(axis=1)].T
+        discs = [(crop.s, crop.y, crop.radius)]
+        for share, side in itertools.product((0.25, 0.5, 0.75, 1), (-1, 1)):
+            swell = 1 / (1 - share * scenario.crop_height / height)
+            ahead = side * height * spread / 4 * (swell - 1)
+            discs.append((crop.s + ahead, beside + (crop.y - beside) * swell, crop.radius * swell))
+        return Plants(*np.concatenate(discs, axis=1))
