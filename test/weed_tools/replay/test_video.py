@@ -36,11 +36,19 @@ def sprayed(records):
     return [complex(record["x"], record["y"]) for record in records if record.get("state") == "sprayed"]
 
 
-def test_a_video_is_sprayed_at_its_own_times_through_a_calibrated_lens(folder):
+def misplaced(known, seen, shift):
+    return sum(all(abs(place + shift - other) > 0.02 for other in known) for place in seen)
+
+
+def test_a_video_is_sprayed_by_the_cameras_motion_where_a_known_speed_sprays_it(folder):
     records = replay(folder, "a", "--speed", SPEED, "--rig", folder / "rig.yaml", "--camera-info", folder / "lens.yaml")
     stamps = [record["stamp"] for record in records if record["type"] == "frame"]
     assert stamps == [10**9 + n * 10**9 // RATE for n in range(50)]
-    assert len(sprayed(records)) >= 3 and (folder / "a/report.html").exists()
+    known, seen = sprayed(records), sprayed(replay(folder, "alone"))
+    assert len(known) >= 3 and len(seen) >= len(known) - 1 and (folder / "alone/report.html").exists()
+    # The two drives need not start at the same place.
+    shift = min((a - b for a in known for b in seen), key=lambda shift: misplaced(known, seen, shift))
+    assert misplaced(known, seen, shift) <= 1 and abs(shift.imag) < 0.02
 
 
 def test_a_video_whose_lens_is_not_stated_or_is_another_sizes_is_refused(folder):
