@@ -182,10 +182,10 @@ def test_wild_boxes_and_driving_give_only_well_formed_commands(seed):
     assert drive.sweeps and drive.fates()
 
 
-@pytest.mark.parametrize(("turn", "then"), [(np.pi, 1.5), (0.5, 0.6)], ids=["drives back", "drives on"])
+@pytest.mark.parametrize(("turn", "then"), [(np.pi, 1.1), (0.5, 0.6)], ids=["drives back", "drives on"])
 def test_pivoting_never_doses_a_weed_twice(turn, then):
     weed = Disc(1.3, 0, 0.05) if turn > 1 else Disc(1.3, 0.42, 0.04)
-    drive = Drive([weed]).go(2.5 if turn > 1 else 1.42)
+    drive = Drive([weed]).go(2.0 if turn > 1 else 1.42)
     first_pass = len(drive.sweeps)
     drive.plants = [weed, Disc(weed.x, weed.y, weed.radius + 0.005)]
     for _ in range(50):
@@ -197,7 +197,12 @@ def test_pivoting_never_doses_a_weed_twice(turn, then):
 
 
 def test_a_valve_that_needs_a_long_rest_does_not_stay_open_over_a_seedling():
+    """The weed that it opened for is withdrawn in mid-pulse, and the next is nearer than a rest."""
     seedling = Disc(1.5, 0, 0.008, "crop")
-    rig = rig_with(timing={"min_gap": 0.06})
-    drive = Drive([Disc(1.36, 0, 0.1), seedling, Disc(1.64, 0, 0.1)], rig).go(2.2, 3)
-    assert drive.clearance(1.33, 0) < 0 and drive.clearance(seedling.x, seedling.y) > seedling.radius + 0.016
+    drive = Drive([Disc(1.36, 0, 0.1), seedling, Disc(1.64, 0, 0.1)], rig_with(timing={"min_gap": 0.1})).go(0.6, 3)
+    seen_at, box = drive.now, np.array([[450, 240, 650, 440]], np.float32)
+    while 12 not in drive.command.open_nozzles(drive.now):
+        drive.tick(3)
+    drive.sprayer.add_species(drive.now, "camera", seen_at, box, ["soy"], [0.9])
+    drive.go(1, 3)
+    assert drive.clearance(1.71, 0) < 0 and drive.clearance(seedling.x, seedling.y) > seedling.radius + 0.016
