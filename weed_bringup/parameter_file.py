@@ -18,6 +18,8 @@ NODE_SETTINGS = {
     "sprayer": "weed_sprayer.sprayer_node:SprayerNodeSettings",
     "valves": "weed_sprayer.valves_node:ValvesNodeSettings",
 }
+# Left unset, these protect nothing, and whoever typed the name meant them to.
+NEVER_BLANK = ("max_dose", "require_heartbeat")
 MAX_DEPTH = 8
 MAX_SECTIONS = 1000
 
@@ -52,6 +54,8 @@ def _distribute(document: Any, namespace: str) -> Parameters:
         if where := "/".join(part for part in prefix if part.strip("*")):
             namespaces.add(where)
         if where in ("", namespace):
+            if blank := [name for name in NEVER_BLANK if values.get(name, "") is None]:
+                raise WeedError(f"'{blank[0]}' has no value: give it one, or delete its line")
             own.get(node, shared).update(values)
             used = True
     if namespaces and namespace not in namespaces:
@@ -64,7 +68,8 @@ def _distribute(document: Any, namespace: str) -> Parameters:
         if not takers:
             raise WeedError(unknown_parameter(name, [key for node in own for key in settings_of(node).model_fields]))
         for node in takers:
-            own[node].setdefault(name, value)
+            if own[node].get(name) is None:  # a name with no value must not undo the shared one
+                own[node][name] = value
     return own
 
 

@@ -40,6 +40,11 @@ def test_every_way_to_name_a_node_holds_under_a_namespace(file, section, encodin
     assert parameters == {"detector": {"threshold": 1.0}, "classifier": {}, "sprayer": {}, "valves": {}}
 
 
+def test_a_name_with_no_value_does_not_undo_the_wildcards(file):
+    path = file("/**: {ros__parameters: {crop_margin: 0.05}}\nsprayer:\n  ros__parameters:\n    crop_margin:\n")
+    assert resolve_parameters(Pipeline(path))["sprayer"] == {"crop_margin": 0.05}
+
+
 def test_a_nodes_section_wins_over_the_wildcard_and_arguments_win_over_both(file):
     path = file(
         "/**/detector: {ros__parameters: {threads: 1, model: mine, cameras: [left]}}\n"
@@ -55,6 +60,8 @@ def test_a_nodes_section_wins_over_the_wildcard_and_arguments_win_over_both(file
     ("text", "cause"),
     [
         ("", "no node's section"),
+        ("sprayer:\n  ros__parameters:\n    max_dose:  # L/ha\n", "'max_dose' has no value"),
+        ("/**: {ros__parameters: {require_heartbeat: ~}}", "'require_heartbeat' has no value"),
         ("threshold: 0.5", "'threshold' is not under 'ros__parameters:'"),
         ("detector: {ros_parameters: {threshold: 0.5}}", "two underscores"),
         ("detecter: {ros__parameters: {threshold: 0.5}}", "did you mean 'detector'"),
