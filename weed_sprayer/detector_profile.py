@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from weed_core.detections import MASKS
 from weed_core.manifest import CROP_MASK_THRESHOLD, WEED_MASK_THRESHOLD
 
 _WORST_FIRST = ("unfit", "", "fit")
@@ -15,15 +16,18 @@ class DetectorProfile(NamedTuple):
     tells_crop: bool = True  # False if it knows only plant from soil
     crop_mask_threshold: float = CROP_MASK_THRESHOLD
     weed_mask_threshold: float = WEED_MASK_THRESHOLD
+    masks: frozenset[str] = frozenset()  # that it promises with every frame
 
     @classmethod
     def of(cls, model: Any) -> DetectorProfile:
         """From a detector's manifest or its ModelInfo, in which a threshold of 0 means that it has none."""
         crop, weed = (value if 0 < value < 1 else 0 for value in (model.crop_mask_threshold, model.weed_mask_threshold))
         verdict = model.verdict if model.verdict in _WORST_FIRST else "unfit"
-        return cls(verdict, not model.fallow_only, crop or CROP_MASK_THRESHOLD, weed or WEED_MASK_THRESHOLD)
+        masks = frozenset(name for name in MASKS if getattr(model, f"has_{name}", False))
+        return cls(verdict, not model.fallow_only, crop or CROP_MASK_THRESHOLD, weed or WEED_MASK_THRESHOLD, masks)
 
 
 def most_cautious(profiles: Iterable[DetectorProfile]) -> DetectorProfile:
-    verdicts, tells_crop, crop, weed = zip(*list(profiles) or [DetectorProfile()], strict=True)
-    return DetectorProfile(min(verdicts, key=_WORST_FIRST.index), all(tells_crop), min(crop), max(weed))
+    verdicts, tells_crop, crop, weed, masks = zip(*list(profiles) or [DetectorProfile()], strict=True)
+    promised = frozenset.intersection(*masks)  # nothing says which detector serves which camera
+    return DetectorProfile(min(verdicts, key=_WORST_FIRST.index), all(tells_crop), min(crop), max(weed), promised)

@@ -115,7 +115,7 @@ class Sprayer:
         if (crop, profile) != (self._detector_crop, self._field.detector):
             self._detector_crop, self._field.detector = crop, profile
             for stream in self._streams.values():
-                stream.familiarity = FamiliarityWatch()
+                stream.familiarity, stream.masks = FamiliarityWatch(), set(profile.masks)
             self._forget_plants()
             self._check_set_up()
 
@@ -141,6 +141,9 @@ class Sprayer:
     def arm(self, now: float) -> str:
         """Returns why arming is refused, or "" once armed."""
         self._tick(now)
+        if not self._safety.armed:  # a detector that announces nothing may have been exchanged for one without masks
+            for stream in self._streams.values():
+                stream.masks = set(self._field.detector.masks)
         return self._safety.arm(self._alarms(now))
 
     def disarm(self) -> None:

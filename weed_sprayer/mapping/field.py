@@ -97,13 +97,15 @@ class Field:
         return self._grid.has_leaves and not self.opinion.listed
 
     def surroundings(self) -> Surroundings:
-        """A plant that only the classifier takes for crop is kept clear too."""
-        tracks = self.tracks
+        """A plant that the classifier takes for crop is kept clear wherever its boxes or its leaves say weed."""
+        tracks, is_weed = self.tracks, None
         rows = np.flatnonzero(tracks.spared == records.SECOND_OPINION)
-        rows = rows[tracks.evidence[rows, WEED] > tracks.evidence[rows, CROP]]
-        is_weed = (
-            partial(self._grid.is_weed, confirmations=self._settings.confirmations) if self.sprays_leaves else None
-        )
+        threatened = tracks.evidence[rows, WEED] > tracks.evidence[rows, CROP]
+        if self.sprays_leaves:
+            is_weed = partial(self._grid.is_weed, confirmations=self._settings.confirmations)
+            if len(rows):
+                threatened |= is_weed(tracks.position[rows])
+        rows = rows[threatened]
         return Surroundings(self._grid, is_weed, self.dosed.nearby, tracks.position[rows], tracks.half[rows])
 
     def mark_sprayed(self, pose: Pose) -> None:

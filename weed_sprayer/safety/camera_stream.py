@@ -6,6 +6,7 @@ import math
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.detections import Detections
 from weed_core.errors import WeedError
@@ -14,7 +15,7 @@ from weed_sprayer.arrays import Flags
 from weed_sprayer.command import PLAN_PERIOD
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Mount, Rig
-from weed_sprayer.geometry.view import View
+from weed_sprayer.geometry.view import CELL, View
 from weed_sprayer.safety.familiarity import FamiliarityWatch
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
@@ -35,7 +36,8 @@ class CameraStream:
         self.nozzles: Flags = np.zeros(rig.boom.nozzles, bool)
         self._stamps: deque[float] = deque(maxlen=32)
         self._ages: deque[float] = deque(maxlen=32)
-        self._boxes, self._boxes_from = b"", 0j
+        self.masks: set[str] = set()  # that its detector gives, and that every frame must therefore have
+        self._unchanged: dict[str, tuple[bytes, complex]] = {}  # the boxes and each mask, and where they last changed
         self._standing_at, self._frames_standing = complex("inf"), 0
         self.set_geometry(None, self._camera.mount)
 
@@ -96,23 +98,41 @@ class CameraStream:
 
     def accept(self, now: float, stamp: float, found: Detections, position: complex, timeout: float) -> bool:
         """`position` is the vehicle's now."""
-        self.fresh.problem = stamp_fault(now, stamp, timeout) or self._frame_fault(stamp, found)
-        if not self.fresh.problem and self._frozen(found, position):
-            self.fresh.problem = "its boxes stand still while the vehicle moves"
+        problem = stamp_fault(now, stamp, timeout) or self._frame_fault(stamp, found) or self._frozen(found, position)
+        # Such a frame counts as lost: it would vote that crop which only a mask shows is not there.
+        if not problem and (lacking := self.masks.difference(found.masks)):
+            if now - self.fresh.heard > timeout:
+                self.fresh.problem = f"its frames come without their {min(lacking)}"
+            return False
+        self.fresh.problem = problem
         if not self.fresh.problem:
             self.fresh.hear(now)
+            self.masks.update(found.masks)
             self._stamps.append(stamp)
             self._ages.append(max(now - stamp, 0.0))
         return not self.fresh.problem
 
-    def _frozen(self, found: Detections, position: complex) -> bool:
+    def _frozen(self, found: Detections, position: complex) -> str:
         """Another detector may not notice that its camera has. A row that spans the image does look the same."""
-        if (boxes := found.xyxy.tobytes()) != self._boxes:
-            self._boxes, self._boxes_from = boxes, position
-        if self.lens is None or abs(position - self._boxes_from) <= _STANDSTILL:
-            return False
-        inside = (found.xyxy[:, :2] > 1) & (found.xyxy[:, 2:] < (self.lens.width - 1, self.lens.height - 1))
-        return bool(inside.all(axis=1).any())
+        if self.lens is None or self.view is None:
+            return ""
+        if self._travel_with("boxes", found.xyxy, position) > _STANDSTILL:
+            inside = (found.xyxy[:, :2] > 1) & (found.xyxy[:, 2:] < (self.lens.width - 1, self.lens.height - 1))
+            if inside.all(axis=1).any():
+                return "its boxes stand still while the vehicle moves"
+        for name, mask in found.masks.items():
+            cell = CELL * max(self.view.cells[0] / mask.shape[1], self.view.cells[1] / mask.shape[0])
+            if self._travel_with(name, mask, position) > _STANDSTILL + cell:
+                plant = mask >= 128
+                if (plant != plant[:1]).any() and (plant != plant[:, :1]).any():
+                    return f"its {name} stands still while the vehicle moves"
+        return ""
+
+    def _travel_with(self, name: str, content: NDArray, position: complex) -> float:
+        """How far the vehicle has come since this part of the frames last changed."""
+        if (data := content.tobytes()) != self._unchanged.get(name, (None,))[0]:
+            self._unchanged[name] = data, position
+        return abs(position - self._unchanged[name][1])
 
     def alarms(self, now: float, timeout: float) -> list[Alarm]:
         problem = self.size_problem or self.fresh.problem or self.problem

@@ -24,7 +24,7 @@ class FamiliarityWatch:
     def hear(self, position: complex, reading: Familiarity) -> None:
         last, self._position = self._position, position
         travel = 0 if last is None else min(abs(position - last), _LONGEST_STEP)
-        if not (math.isfinite(reading.strangeness) and reading.strangeness > 0 and reading.weight > 0):
+        if not (reading.strangeness > 0 and reading.weight > 0):
             return
         evidence = travel * min(reading.weight, 1)
         fading = math.exp(-evidence / _MEMORY)

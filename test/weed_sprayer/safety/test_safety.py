@@ -17,9 +17,8 @@ TWO_CAMERAS = {name: {"mount": {"x": 0.8, "y": y, "z": 1}} for name, y in (("lef
 
 
 def boxes(*xyxy):
-    return Detections(
-        np.array(xyxy, np.float32).reshape(-1, 4), np.ones(len(xyxy), np.float32), np.full(len(xyxy), "weed")
-    )
+    corners, no_crop = np.array(xyxy, np.float32).reshape(-1, 4), np.zeros((60, 110), np.uint8)
+    return Detections(corners, np.ones(len(xyxy), np.float32), np.full(len(xyxy), "weed"), no_crop)
 
 
 def spraying(**options):

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from sprayer_drive import TICK, Disc, Drive
 
+from weed_core.detections import MASKS
+
 # As docs/safety.md states it: no spray lands on crop further than this past the fault's start.
 REACH, REACH_TIME = 0.15, 0.25  # m, and s of travel
 SEEDS = range(int(os.environ.get("FAULT_SEEDS", "4")))
@@ -54,9 +56,19 @@ def dropped(dice):
     return lambda message: [] if dice.random() < share else [message]
 
 
-def without_mask(dice):
-    """What becomes of a mask that is lost, or late, since it is matched by its stamp."""
-    return lambda frame: [frame._replace(detections=replace(frame.detections, crop_mask=None))]
+def mask(name, fault):
+    """One mask goes wrong, and the rest of its frame does not. One that is late is lost, since stamps match them."""
+
+    def start(dice):
+        tamper = fault(dice)
+
+        def change(frame):
+            arrived = tamper(getattr(frame.detections, name)) or [None]
+            return [frame._replace(detections=replace(frame.detections, **{name: arrived[0]}))]
+
+        return change
+
+    return start
 
 
 FAULTS = {
@@ -68,7 +80,8 @@ FAULTS = {
     "odometry stamp frozen": ("odometry", frozen("stamp")),
     "detections frozen": ("camera", frozen("detections")),
     "camera stamp frozen": ("camera", frozen("stamp")),
-    "crop mask dropped": ("camera", without_mask),
+    **{f"{name} {kind.__name__}": ("camera", mask(name, kind)) for name in MASKS for kind in (stuck, dropped)},
+    "weed_mask of an earlier frame": ("camera", mask("weed_mask", stale)),
     **{
         f"{source} {kind.__name__}": (source, kind)
         for source in ("odometry", "camera")
@@ -77,8 +90,11 @@ FAULTS = {
 }
 
 
-def course(dice):
-    """The speed and yaw rate of each tick, and a row of crop with weeds between and beside its plants."""
+def course(dice, leaves):
+    """The speed and yaw rate of each tick, and a row of crop with weeds between and beside its plants.
+
+    With `leaves`, weeds touch the crop, and half of the plants have no box, so that the masks alone keep it dry.
+    """
     speed, curvature, acceleration = dice.uniform(0.6, 3), dice.uniform(-0.1, 0.1), dice.uniform(-0.5, 0.5)
     ticks, travelled = [], 0.0
     while travelled < LENGTH:
@@ -89,11 +105,12 @@ def course(dice):
     def plant(along, beside, *rest):
         heading = cmath.rect(1, curvature * along)
         place = (heading - 1) / (1j * curvature) + 1j * beside * heading
-        return Disc(place.real, place.imag, *rest)
+        return Disc(place.real, place.imag, *rest, score=0 if leaves and dice.random() < 0.5 else 0.9)
 
     places = [along + dice.uniform(-0.02, 0.02) for along in np.arange(0.7, LENGTH + 1, 0.3)]
+    side, radius = (0.085, 0.045) if leaves else (0.1, 0.02)
     weeds = [
-        plant(along + dx, y, 0.02 if y else 0.06) for along in places for dx, y in ((0.15, 0), (0, 0.1), (0, -0.1))
+        plant(along + dx, y, radius if y else 0.06) for along in places for dx, y in ((0.15, 0), (0, side), (0, -side))
     ]
     return ticks, [plant(along, 0, 0.04, "crop") for along in places], weeds
 
@@ -102,8 +119,9 @@ def course(dice):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed):
     dice = random.Random(f"{fault} {seed}")
-    ticks, crop, weeds = course(dice)
-    drive, (source, start) = Drive(crop + weeds), FAULTS[fault]
+    leaves = seed % 4 >= 2 or "weed_mask" in fault
+    ticks, crop, weeds = course(dice, leaves)
+    drive, (source, start) = Drive(crop + weeds, weed_mask=leaves), FAULTS[fault]
     onset, lasting = dice.uniform(0.9, 1.2), dice.choice([0.1, 0.3, 0.5]) if seed % 2 else math.inf
     began, explained = None, False
     for speed, yaw_rate in ticks:
