@@ -66,6 +66,7 @@ MEANINGS = {
     "/diagnostics": "Each node's rates, latency, skipped frames, engine and problems, once a second",
 }
 FOOTNOTE = "\nWhere the rig gives a camera no mount, the sprayer also reads `/tf_static`.\n"
+FOOTNOTE += "Where nobody publishes `image_size`, it takes one image whenever a camera's detections start.\n"
 FAULTS = "<!-- The table is written by `make docs`, from weed_sprayer/safety/faults.py. -->\n\n"
 ROS_OWN = ("rcl_interfaces", "lifecycle_msgs", "type_description_interfaces")
 

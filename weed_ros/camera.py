@@ -15,9 +15,8 @@ from weed_ros.node import ManagedNode
 from weed_ros.topics import camera_topic
 
 
-def image_sources(node: Any, camera: str) -> list[tuple[str, Any]]:
+def image_sources(node: Any, topic: str) -> list[tuple[str, Any]]:
     """Where a camera's images may be, the cheapest first."""
-    topic = camera_topic(camera, "image_raw")
     return [(topic, Image), (topic, CompressedImage), (f"{node.resolve_topic_name(topic)}/compressed", CompressedImage)]
 
 
@@ -38,7 +37,7 @@ class CameraInput:
         self.unreadable = 0
         self.problem = ""
         self._last_stamp = self._shortest_interval = self._gaps = 0
-        (topic, message_type), *fallbacks = image_sources(node, camera)
+        (topic, message_type), *fallbacks = image_sources(node, camera_topic(camera, "image_raw"))
         # A queue of one: a deeper one would build up lag while the rate looked fine.
         self._listener = node.subscribe(message_type, topic, self._on_image, fallbacks=fallbacks, depth=1)
 

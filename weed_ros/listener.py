@@ -56,6 +56,10 @@ class Listener:
             message_type, topic, hear, qos, raw=self._raw, event_callbacks=UNWATCHED_SUBSCRIPTION
         )
 
+    def reopen(self) -> None:
+        self._subscribed = None
+        self.follow()
+
     def silence(self) -> str:
         """Empty while messages arrive."""
         if time.monotonic() - self._heard_at < PATIENCE:

@@ -44,6 +44,7 @@ class Session:
         self.valves: Any = None  # their last status
         self._transforms = StaticFrames()
         self._vehicle_frame: str | None = None if self._has_poses else settings.vehicle_frame
+        self._announced: dict[str, Any] = {}  # by role, the stamp of its last ModelInfo
         self._infos: dict[str, Any] = {}
         self._sizes: dict[str, tuple[int, int]] = {}  # of each camera's images
         self._problems: dict[str, str] = {}  # by camera: what is wrong with its camera_info or mount
@@ -89,6 +90,12 @@ class Session:
             self.sprayer.add_detections(now, camera, frame.stamp, frame.detections, frame.ground_motion)
             if frame.familiarity:
                 self.sprayer.add_familiarity(camera, frame.stamp, frame.familiarity)
+
+    def on_announcement(self, role: str, info: Any) -> None:
+        """From the detector or the classifier, each time that it is activated."""
+        if self._announced.get(role, info.header.stamp) != info.header.stamp:
+            self.sprayer.model_restarted(role)
+        self._announced[role] = info.header.stamp
 
     def on_valves(self, now: float, status: Any) -> None:
         last, self.valves = self.valves, status

@@ -171,6 +171,10 @@ class Sprayer:
     def driver_error(self, text: str) -> None:
         self._safety.latch(Fault.VALVES_FAILED(text))
 
+    def model_restarted(self, role: str) -> None:
+        if self._safety.armed:
+            self._safety.latch(Fault.MODEL_RESTARTED(role))
+
     def image_fault(self, camera: str, reason: str) -> None:
         """Close this camera's nozzles until its next detections."""
         self._streams[camera].fresh.problem = reason or "bad image"

@@ -91,7 +91,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
             self.subscribe(TFMessage, "/tf_static", session.on_transforms, optional=True, qos=EVERY_LATCHED)
         self._cameras = [CameraTopics(self, session, name) for name in session.prefixes]
         topics = [camera.detections_topic for camera in self._cameras]
-        self._detectors = DetectorAnnouncements(self, topics, sprayer.set_detector)
+        self._detectors = DetectorAnnouncements(self, topics, session)
         self.serve(SetBool, "arm", self._on_arm)
 
         # A steady timer runs on when the clock steps back; a simulation may run faster than it.
@@ -145,6 +145,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self._plan()
 
     def _on_classifier(self, info: ModelInfo) -> None:
+        self._session.on_announcement("classifier", info)
         try:
             self._sprayer.set_classifier(info.crop, info.classes, info.crop_classes)
         except WeedError as error:

@@ -5,20 +5,26 @@ The timeouts are long, so that a busy machine is no fault. bench/fail_closed.py 
 
 import os
 import signal
+import time
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from camera_frames import painted_ground
 from modbus_device import ModbusDevice
 from rclpy.qos import qos_profile_sensor_data
 from ros_graph import Graph
+from sensor_msgs.msg import Image
 from sprayer_drive import NO_STOPS
 from spraying_rig import HEIGHT, NOZZLES, WIDTH, Drive, changed, write_rig
-from std_msgs.msg import Bool, String
+from std_msgs.msg import Bool, Header, String
 from weed_msgs.msg import ModelInfo, ValveStatus
 
+from weed_ros.messages import image_message, to_stamp
 from weed_ros.qos import LATCHED
+from weed_sprayer.ros.image_size import RESTART
 
 TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6) | NO_STOPS
 TIMEOUTS["crop_height"] = 0.0
@@ -155,6 +161,25 @@ def test_a_detector_that_restarts_with_another_crop_latches(spraying):
     closes(spraying, "trained for 'maize'", "latched")
     assert not spraying.drive.request_arm().success
     spraying.drive.announcer.publish(ModelInfo(crop="soy"))
+
+
+def test_a_detector_that_restarts_for_the_same_crop_latches_too(spraying):
+    spraying.drive.announcer.publish(ModelInfo(header=Header(stamp=to_stamp(5.0)), crop="soy"))
+    closes(spraying, "the detector restarted", "latched")
+
+
+def test_another_detectors_images_are_held_against_camera_info_whenever_its_frames_start(spraying):
+    graph, drive = spraying.graph, spraying.drive
+    images = graph.publisher(Image, "image_raw", 1)
+    for shrink in (2, 1):
+        with changed(drive.cameras[""], "silent", True):
+            end = time.monotonic() + 2 * RESTART
+            graph.until(lambda end=end: time.monotonic() > end)
+        image = image_message(np.zeros((HEIGHT // shrink, WIDTH // shrink), np.uint8), Header())
+        wrong = shrink > 1
+        graph.until(lambda wrong=wrong: drive.says("432×243") == wrong, partial(images.publish, image))
+        graph.until(lambda: not images.get_subscription_count())
+    resumes(spraying)
 
 
 def test_a_detector_that_announces_nothing_cannot_use_its_forerunners_word(spraying):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from rclpy.node import Node
@@ -10,6 +10,7 @@ from weed_msgs.msg import ModelInfo
 
 from weed_ros.qos import EVERY_LATCHED, TELLS_DETAILS, UNWATCHED_SUBSCRIPTION
 from weed_sprayer.detector_profile import DetectorProfile, most_cautious
+from weed_sprayer.session import Session
 
 ANYONE = b""  # the sender, where ROS does not say (Jazzy and earlier)
 DOUBTS = 3  # reviews in a row; a detector's topics are not all discovered, or lost, at the same moment
@@ -18,10 +19,8 @@ DOUBTS = 3  # reviews in a row; a detector's topics are not all discovered, or l
 class DetectorAnnouncements:
     """An announcement must not vouch for the detector that replaced its sender, or for one that runs beside it."""
 
-    def __init__(
-        self, node: Node, detections_topics: Sequence[str], on_crop: Callable[[str, DetectorProfile], None]
-    ) -> None:
-        self._node, self._on_crop = node, on_crop
+    def __init__(self, node: Node, detections_topics: Sequence[str], session: Session) -> None:
+        self._node, self._session = node, session
         self._topics = [node.resolve_topic_name(topic) for topic in detections_topics]
         self._crops: dict[bytes, tuple[str, DetectorProfile]] = {}
         self._doubts = 0
@@ -46,6 +45,7 @@ class DetectorAnnouncements:
         return {bytes(publisher.endpoint_gid) for publisher in publishers}
 
     def _hear(self, info: ModelInfo, details: Any) -> None:
+        self._session.on_announcement("detector", info)
         sender = (details.get("publisher_gid") or {}).get("data", ANYONE)
         self._crops[sender] = info.crop, DetectorProfile.of(info)
         self._tell({*self._present(), sender})
@@ -55,4 +55,6 @@ class DetectorAnnouncements:
         self._crops = running or self._crops
         crops = sorted({crop for crop, _ in self._crops.values()})
         profile = most_cautious(profile for _, profile in self._crops.values())
-        self._on_crop("" if self._doubts >= DOUBTS or "" in crops else " and ".join(crops), profile)
+        self._session.sprayer.set_detector(
+            "" if self._doubts >= DOUBTS or "" in crops else " and ".join(crops), profile
+        )

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 from vision_msgs.msg import Detection2DArray
 from weed_msgs import msg
@@ -24,6 +24,7 @@ from weed_ros.messages import read_mask, to_nanoseconds, to_seconds
 from weed_ros.node import ManagedNode
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
+from weed_sprayer.ros.image_size import ImageSize
 from weed_sprayer.session import Session
 
 MOTION = "ground_motion"  # sent just after the boxes, and waited for like a mask
@@ -57,9 +58,12 @@ class CameraTopics:
             node.subscribe(message_type, prefixed, guarded, **options)
             return prefixed
 
-        listen(CameraInfo, "camera_info", self._on_info, raw=True, depth=1)
+        info_topic = node.resolve_topic_name(listen(CameraInfo, "camera_info", self._on_info, raw=True, depth=1))
+        # By convention the images that it describes lie beside it, whichever the detector reads.
+        images = f"{info_topic.rpartition('/')[0]}/{'image_rect' if node.settings.rectified else 'image_raw'}"
+        sizes = camera_topic(session.prefixes[name], "image_size")
+        self._size = ImageSize(node, sizes, images, partial(session.on_image_size, name))
         listen(String, "image_fault", self._on_image_fault, optional=True, qos=LATCHED)
-        listen(RegionOfInterest, "image_size", self._on_size, optional=True, qos=LATCHED)
         for topic in MASKS:
             listen(Image, topic, partial(self._on_part, topic, read_mask), optional=True, depth=QUEUE)
         listen(msg.GroundMotion, MOTION, partial(self._on_part, MOTION, read_ground_motion), optional=True, depth=QUEUE)
@@ -77,9 +81,6 @@ class CameraTopics:
             self._info = content
             self._session.on_camera_info(self.name, deserialize_message(data, CameraInfo))
 
-    def _on_size(self, size: RegionOfInterest) -> None:
-        self._session.on_image_size(self.name, size.width, size.height)
-
     def _on_image_fault(self, fault: String) -> None:
         self._image_fault = fault.data
         if fault.data:
@@ -94,6 +95,7 @@ class CameraTopics:
         self._deliver_if_whole()
 
     def _on_detections(self, data: bytes) -> None:
+        self._size.notice_frame()
         self._deliver()
         self._waiting = time.monotonic(), read_boxes(data)
         self._deliver_if_whole()

@@ -46,6 +46,11 @@ class Fault(Enum):
     CROP_TOO_TALL = UNFIT, "crop_height is above half the height of camera {}", "Leaves so near cannot be placed"
     DOSE_UNREACHABLE = UNFIT, "max_dose is below the {} L/ha of the rig's top speed", "No speed meets `max_dose`"
     JOB_CHANGED = LATCHES, "the mode or the class map changed", "`mode`, `crop_classes` or `weed_classes` changed"
+    MODEL_RESTARTED = (
+        LATCHES | REAL_ONLY,
+        "the {} restarted",
+        "The detector or the classifier announced itself anew, perhaps with looser parameters",
+    )
     CLOCK = LATCHES, "{}", "The clock, or the odometry's stamps, stepped back"
 
     ESTOP = LATCHES, "emergency stop", "An emergency stop said true, however briefly"

@@ -58,7 +58,10 @@ class Sample:
 class Survey:
     def __init__(self, node: Node, setup: Setup) -> None:
         self.node = node
-        self.images = {name: Sample(node, image_sources(node, prefix), 5) for name, prefix in setup.prefixes.items()}
+        self.images = {
+            name: Sample(node, image_sources(node, camera_topic(prefix, "image_raw")), 5)
+            for name, prefix in setup.prefixes.items()
+        }
         self.infos = {
             name: Sample(node, [(camera_topic(prefix, "camera_info"), CameraInfo)], 1)
             for name, prefix in setup.prefixes.items()
