@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import gc
 import itertools
 import logging
 import math
@@ -142,9 +141,6 @@ def _batches(task: Task, recipe: Recipe, first_step: int, device: torch.device) 
         worker_init_fn=_start_worker,
         pin_memory=device.type == "cuda",
     )
-    if loader.num_workers:
-        # A forked worker that collected a dropped OpenVINO engine would crash, waiting for threads that it lacks.
-        gc.collect()
     return (tuple(tensor.to(device, non_blocking=True) for tensor in batch) for batch in loader)
 
 

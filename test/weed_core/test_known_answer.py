@@ -1,3 +1,5 @@
+import ctypes
+import gc
 import hashlib
 import json
 import os
@@ -87,6 +89,19 @@ def test_an_arithmetic_that_does_not_compile_is_passed_over(exported, monkeypatc
     ways = [arithmetic.Arithmetic("unheard of", floats="f3"), arithmetic.FLOAT32]
     monkeypatch.setattr(openvino_engine, "fastest_first", lambda core: ways)
     assert OpenVinoEngine(exported.graph, "", answer=exported.answer).arithmetic == arithmetic.FLOAT32
+
+
+def test_engines_that_come_and_go_leave_the_signal_stack_alone(exported):
+    def signal_stack():
+        ctypes.CDLL(None).sigaltstack(None, stack := (ctypes.c_size_t * 3)())
+        return stack[0]
+
+    first = OpenVinoEngine(exported.graph, "", answer=exported.answer)
+    before = signal_stack()
+    second = OpenVinoEngine(exported.graph, "", answer=exported.answer)
+    del first
+    gc.collect()
+    assert signal_stack() == before and exported.answer.fault(second(exported.answer.picture[None])) is None
 
 
 def test_arm_runs_in_float_and_a_model_with_no_answer_runs_literally(exported, monkeypatch):

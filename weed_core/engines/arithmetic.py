@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from weed_core.engines import runtime
+
 
 @dataclass(frozen=True)
 class Arithmetic:
@@ -54,6 +56,7 @@ def known_to_be_right() -> Arithmetic:
 @cache
 def _int8_saturates() -> bool:
     """Without VNNI, x86 adds pairs of products in 16 bits, which two of 255 × 127 overflow."""
+    core = runtime.core()
     import openvino
     from openvino import opset13 as ops
 
@@ -66,7 +69,7 @@ def _int8_saturates() -> bool:
         ops.fake_quantize(pixels, low, high, low, high, 256), weights, [1, 1], [0, 0], [0, 0], [1, 1]
     )
     settings = INT8.settings | {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
-    compiled = openvino.Core().compile_model(openvino.Model([sums], [pixels]), "CPU", settings)
+    compiled = core.compile_model(openvino.Model([sums], [pixels]), "CPU", settings)
     return not np.allclose(compiled(np.full(shape, 255, np.float32))[0], 255 * channels, rtol=0.01)
 
 

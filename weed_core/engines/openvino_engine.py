@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core import telemetry
+from weed_core.engines import runtime
 from weed_core.engines.arithmetic import Arithmetic, fastest_first, known_to_be_right, remove_rounding
 from weed_core.engines.known_answer import KnownAnswer, Outputs
 from weed_core.errors import WeedError
@@ -32,10 +32,9 @@ class OpenVinoEngine:
         answer: KnownAnswer | None = None,
         arithmetic: Arithmetic | None = None,
     ) -> None:
-        telemetry.switch_off()
-        import openvino
+        self._core, self._any_batch = runtime.core(), any_batch
+        import openvino  # only now, with its telemetry off
 
-        self._core, self._any_batch = openvino.Core(), any_batch
         self._settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads or 0,
