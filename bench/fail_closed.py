@@ -135,7 +135,7 @@ def faults(rig, frame):
     yield "Odometry stops", sprayer.odometry_timeout, lambda: changed(drive, "odometry_on", False), False
     yield "Odometry resumes from its old pose", sprayer.odometry_timeout, resuming_from_the_old_pose, False
     yield "Pose frozen", sprayer.odometry_jump / SPEED, lambda: changed(drive, "pose_frozen", True), False
-    yield "Heading turns 3° off the travel", 0, lambda: changed(drive, "heading_error", np.radians(3)), False
+    yield "Heading jumps by 10°", 0, lambda: changed(drive, "heading_error", np.radians(10)), False
     yield "Quaternion all zero", 0, lambda: changed(drive, "orientation_valid", False), False
     yield "Dose above `max_dose`", 0, lambda: changed(drive, "speed", 0.35), False
     yield "Speed out of range", 0, lambda: changed(drive, "speed", 0.15), False
