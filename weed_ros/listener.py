@@ -60,9 +60,9 @@ class Listener:
         self._subscribed = None
         self.follow()
 
-    def silence(self) -> str:
+    def silence(self, patience: float = PATIENCE) -> str:
         """Empty while messages arrive."""
-        if time.monotonic() - self._heard_at < PATIENCE:
+        if time.monotonic() - self._heard_at < patience:
             return ""
         return explain_silence(self._node, self.topic, [message_type for _, message_type in self._sources])
 

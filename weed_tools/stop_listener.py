@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import Empty
 
 from weed_core.errors import WeedError
@@ -29,8 +23,7 @@ class StopListener:
     def __init__(self, node: Node, settings: Settings) -> None:
         self._settings, self._stops = settings, StopInputs(settings)
         self._heartbeat = Freshness(Fault.NO_HEARTBEAT, Fault.NO_HEARTBEAT)
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(node)
+        self._executor = node.executor
         self._topics = StopTopics(node, self._stops, time.monotonic)
         node.create_timer(REVIEW_PERIOD, self._topics.review)
         node.create_subscription(
@@ -64,14 +57,3 @@ class StopListener:
         now, settings = time.monotonic(), self._settings
         silent = self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
         return self._stops.reason(now, hardware=True) or "".join(alarm.text for alarm in silent)
-
-
-@contextmanager
-def listening_for_stops(settings: Settings, ros_arguments: list[str]) -> Iterator[StopListener]:
-    rclpy.init(args=["--ros-args", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        listener = StopListener(Node(f"nozzles_{os.getpid()}"), settings)
-        listener.meet_the_machine()
-        yield listener
-    finally:
-        rclpy.try_shutdown()

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import time
-from typing import Any
-
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo
 
 from weed_core.errors import WeedError
 from weed_core.images import Bgr
 from weed_core.pixels import read_picture
+from weed_ros.camera import image_sources
 from weed_ros.environment import use_fast_transport
-from weed_ros.listener import Listener
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.readings import read_lens
+from weed_tools.listening import Sample, gather, tool_node
 
 PATIENCE = 15.0  # s
 
@@ -25,29 +20,15 @@ def take_snapshot(topic: str) -> tuple[Bgr, Lens]:
     """`camera_info` is the topic beside the image's, as image_transport names it."""
     topic = "/" + topic.strip("/").removesuffix("/compressed")
     namespace, _, name = topic.rpartition("/")
-    heard: dict[str, Any] = {}
     use_fast_transport()
-    rclpy.init(args=[])
-    try:
-        node = rclpy.create_node(f"calibrate_{os.getpid()}")
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        images = [(topic, Image), (topic, CompressedImage), (f"{topic}/compressed", CompressedImage)]
+    with tool_node("calibrate") as node:
         try:
-            listeners = [
-                Listener(node, images, lambda image: heard.update(image=image), depth=1),
-                Listener(node, [(f"{namespace}/camera_info", CameraInfo)], lambda info: heard.update(info=info)),
-            ]
+            images = Sample(node, image_sources(node, topic))
+            infos = Sample(node, [(f"{namespace}/camera_info", CameraInfo)])
         except RuntimeError:
             raise WeedError(f"{topic!r} is not a topic's name") from None
-        deadline = time.monotonic() + PATIENCE
-        while len(heard) < 2:
-            if time.monotonic() > deadline:
-                raise WeedError("; ".join(filter(None, (listener.silence() for listener in listeners))))
-            for listener in listeners:
-                listener.follow()
-            executor.spin_once(timeout_sec=0.1)
-    finally:
-        rclpy.try_shutdown()
-    picture = read_picture(heard["image"])
-    return picture.bgr, read_lens(heard["info"], name.startswith("image_rect"), (picture.width, picture.height))
+        gather(node, [images, infos], PATIENCE, lambda _, waiting: not waiting)
+        if silences := [sample.silence(0) for sample in (images, infos) if not sample.complete]:
+            raise WeedError("; ".join(silences))
+    picture = read_picture(images.messages[0])
+    return picture.bgr, read_lens(infos.messages[0], name.startswith("image_rect"), (picture.width, picture.height))

@@ -51,7 +51,8 @@ def command(
     from weed_sprayer.valves.manual import manual_valves
     from weed_sprayer.valves.modbus_pulses import TRIAL_TIME
     from weed_sprayer.valves_node import ValvesNodeSettings
-    from weed_tools.stop_listener import listening_for_stops
+    from weed_tools.listening import tool_node
+    from weed_tools.stop_listener import StopListener
 
     pipeline = Pipeline(params_file, namespace=namespace, remaps=parse_remaps(remap or []))
     parameters = resolve_parameters(pipeline)
@@ -80,15 +81,15 @@ def command(
         typer.confirm("Is everyone clear of the boom, and is it safe to spray this ground?", abort=True)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    with (
-        listening_for_stops(stops, ros_arguments(pipeline, parameters)) as listener,
-        manual_valves(driver, listener.wait) as valves,
-    ):
-        for first in range(0, len(nozzles), together):
-            group = nozzles[first : first + together]
-            print(", ".join(f"nozzle {each} (output {driver.wiring[each]})" for each in group), flush=True)
-            valves.hold(group, seconds)
-            valves.hold([], rest)
+    with tool_node("nozzles", ros_arguments(pipeline, parameters)) as node:
+        listener = StopListener(node, stops)
+        listener.meet_the_machine()
+        with manual_valves(driver, listener.wait) as valves:
+            for first in range(0, len(nozzles), together):
+                group = nozzles[first : first + together]
+                print(", ".join(f"nozzle {each} (output {driver.wiring[each]})" for each in group), flush=True)
+                valves.hold(group, seconds)
+                valves.hold([], rest)
     print("Done: every valve is closed.")
     if driver.on_trial:
         raise WeedError("no pulse was read back as starting and then ending, so this board cannot use watchdog: pulses")

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from rclpy.parameter import Parameter
+
 from weed_bringup.pipeline import Pipeline
 from weed_core.errors import WeedError
 from weed_tools.doctor.finding import Finding, fail, ok
 from weed_tools.doctor.inputs import check_inputs
 from weed_tools.doctor.setup import Setup, check_models, check_transport
-from weed_tools.doctor.survey import survey
+from weed_tools.doctor.survey import Survey
 from weed_tools.doctor.valves import check_valves
+from weed_tools.listening import tool_node
 
 
 def examine(pipeline: Pipeline, seconds: float) -> Iterator[Finding]:
@@ -20,6 +23,9 @@ def examine(pipeline: Pipeline, seconds: float) -> Iterator[Finding]:
     yield ok("parameters", f"{len(setup.prefixes)} camera(s) and {setup.rig.boom.nozzles} nozzles")
     yield from check_models(setup)
     yield check_transport()
-    with survey(setup, seconds) as heard:
+    sim_time = Parameter("use_sim_time", value=setup.use_sim_time)
+    with tool_node("doctor", setup.ros_arguments, parameter_overrides=[sim_time]) as node:
+        heard = Survey(node, setup)
+        heard.listen(seconds)
         yield from check_inputs(setup, heard)
         yield check_valves(setup, heard)

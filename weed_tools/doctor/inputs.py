@@ -17,7 +17,8 @@ from weed_ros.messages import to_seconds
 from weed_sprayer.readings import read_lens, read_odometry, read_twist
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 from weed_tools.doctor.setup import Setup
-from weed_tools.doctor.survey import Sample, Survey
+from weed_tools.doctor.survey import Survey
+from weed_tools.listening import Sample
 
 DEFAULT_SEGMENT = 512 * 1024  # bytes of Fast DDS's shared memory; best effort loses images that are larger
 RELIABLE_FIX = f"make the driver publish reliably, or start it with {profile_variable()}={FAST_PROFILE}"
@@ -43,7 +44,7 @@ def _check_camera(setup: Setup, heard: Survey, name: str) -> Iterator[Finding]:
     if images.messages:
         yield ok("topics", f"{images.topic} arrives")
     else:
-        yield fail("topics", images.silence(), "start the camera's driver, or name its topic with --image")
+        yield fail("topics", images.silence(0), "start the camera's driver, or name its topic with --image")
     yield from _check_qos(heard, images)
     if images.messages:
         try:
@@ -117,7 +118,7 @@ def _timing(stamps: list[float], arrivals: list[float], timeout: float) -> tuple
 def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture | None) -> Finding:
     infos = heard.infos[name]
     if not infos.messages:
-        return fail("calibration", infos.silence(), "start the camera's driver, or name the topic with --camera-info")
+        return fail("calibration", infos.silence(0), "start the camera's driver, or name the topic with --camera-info")
     try:
         lens = read_lens(
             infos.messages[0], setup.sprayer.rectified, (picture.width, picture.height) if picture else None
@@ -142,7 +143,7 @@ def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture 
 
 def _check_odometry(setup: Setup, sample: Sample) -> Finding:
     if not sample.messages:
-        return fail("odometry", sample.silence(), "start the odometry, name its topic with --odom, or set `motion`")
+        return fail("odometry", sample.silence(0), "start the odometry, name its topic with --odom, or set `motion`")
     has_poses = setup.sprayer.motion == "odometry"
     readings = [(read_odometry if has_poses else read_twist)(message) for message in sample.messages]
     fault, _ = _timing([reading.stamp for reading in readings], sample.arrivals, setup.sprayer.odometry_timeout)

@@ -6,16 +6,13 @@ timeout falls, however busy the machine.
 
 from __future__ import annotations
 
-import contextlib
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
-import rclpy
 from nav_msgs.msg import Odometry
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, NavSatFix
 from std_msgs.msg import String
@@ -30,6 +27,7 @@ from weed_ros.messages import stamp_from_nanoseconds, to_nanoseconds
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
 from weed_tools.bags.bag import Message
+from weed_tools.listening import tool_node
 from weed_tools.replay.timeline import CAMERA_INFO, FIX, IMAGE, LONGEST_PAUSE, ODOM, TF_STATIC, Arrival
 
 MS = 10**6  # ns
@@ -41,17 +39,9 @@ SLOWEST = 0.05  # of real time
 START_PATIENCE, PATIENCE, FRAME_PATIENCE = 180.0, 60.0, 20.0  # s
 
 
-@contextlib.contextmanager
-def player_node(ros_arguments: list[str]) -> Iterator[Node]:
+def player_node(ros_arguments: list[str]) -> AbstractContextManager[Node]:
     use_fast_transport()
-    context = rclpy.Context()
-    rclpy.init(args=["--ros-args", *ros_arguments], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = Node("player", context=context, start_parameter_services=False)
-        yield node
-        node.destroy_node()
-    finally:
-        context.try_shutdown()
+    return tool_node("player", ros_arguments)
 
 
 class Player:
@@ -71,8 +61,6 @@ class Player:
         self.on_valves: Callable[[Any], None] = lambda status: None
         self.status: Any = None
         self.rate = 1.0
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
         self._now = self._sprayer_time = self._valves_time = 0
         self._ticked_at, self._held = time.monotonic(), False
         self._unanswered: dict[str, tuple[int, float]] = {}  # by camera: its arrival's time, and the real one
@@ -188,7 +176,7 @@ class Player:
                 self._poll()
                 if self._ticked_at > deadline:
                     raise WeedError(f"gave up after waiting {patience:.0f} s for {whom}")
-            self._executor.spin_once(timeout_sec=max(self._ticked_at + TICK - time.monotonic(), 0.0))
+            self._node.executor.spin_once(timeout_sec=max(self._ticked_at + TICK - time.monotonic(), 0.0))
 
     def _tick(self) -> None:
         real = time.monotonic()
