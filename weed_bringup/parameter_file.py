@@ -10,7 +10,7 @@ from typing import Any
 
 from weed_core.errors import WeedError, prefixed
 from weed_core.yaml_files import read_yaml
-from weed_ros.parameters import NodeSettings, is_built_in, unknown_parameter
+from weed_ros.parameters import NodeSettings, is_built_in, unknown_parameter, validate
 
 NODE_SETTINGS = {
     "detector": "weed_detector.node:DetectorSettings",
@@ -28,6 +28,10 @@ Parameters = dict[str, dict[str, Any]]
 
 def settings_of(node: str) -> type[NodeSettings]:
     return pkgutil.resolve_name(NODE_SETTINGS[node])
+
+
+def node_settings(parameters: Parameters, node: str) -> Any:
+    return validate(settings_of(node), parameters[node])
 
 
 def read_parameters(path: Path, namespace: str = "") -> Parameters:

@@ -12,7 +12,6 @@ from weed_core.pixels import Picture
 from weed_detector import Detector
 from weed_detector.familiarity import JUDGING_PERIOD
 from weed_detector.ground_motion import GroundFollower
-from weed_ros.boxes import MAX_BOXES
 
 
 @dataclass
@@ -36,7 +35,7 @@ class FrameStep:
         result = FrameResult(nanoseconds, frame_id, fault, (picture.width, picture.height))
         self.on_checked(result)
         found = self.detector(small).scaled(picture.width / small.shape[1], picture.height / small.shape[0])
-        result = replace(result, detections=found[:MAX_BOXES])
+        result = replace(result, detections=found)
         self.on_detected(result)
         if not fault:
             result = replace(result, ground_motion=self._follow(small, result.stamp, found.crop_mask, found.weed_mask))

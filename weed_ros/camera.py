@@ -37,9 +37,8 @@ class CameraInput:
         self.unreadable = 0
         self.problem = ""
         self._last_stamp = self._shortest_interval = self._gaps = 0
-        (topic, message_type), *fallbacks = image_sources(node, camera_topic(camera, "image_raw"))
         # A queue of one: a deeper one would build up lag while the rate looked fine.
-        self._listener = node.subscribe(message_type, topic, self._on_image, fallbacks=fallbacks, depth=1)
+        self._listener = node.listen(image_sources(node, camera_topic(camera, "image_raw")), self._on_image, depth=1)
 
     @property
     def topic(self) -> str:

@@ -96,18 +96,18 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
         self._undo.append(lambda: self.destroy_publisher(publisher))
         return publisher
 
-    def subscribe(
+    def subscribe(self, message_type: Any, topic: str, callback: Callable[[Any], None], **options: Any) -> Listener:
+        return self.listen([(topic, message_type)], callback, **options)
+
+    def listen(
         self,
-        message_type: Any,
-        topic: str,
+        sources: Sequence[tuple[str, Any]],
         callback: Callable[[Any], None],
-        *,
         optional: bool = False,
-        fallbacks: Sequence[tuple[str, Any]] = (),
         **options: Any,
     ) -> Listener:
         """Silence is logged and diagnosed unless `optional`. The options are Listener's: depth, qos and raw."""
-        listener = Listener(self, [(topic, message_type), *fallbacks], callback, **options)
+        listener = Listener(self, sources, callback, **options)
         self._listeners[listener] = optional
         self._undo.append(listener.close)
         return listener

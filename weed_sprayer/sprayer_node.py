@@ -83,8 +83,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self.subscribe(Empty, "heartbeat", lambda _: sprayer.heartbeat(self.now()), optional=True, depth=1)
         self.subscribe(ValveStatus, "valve_status", lambda status: session.on_valves(self.now(), status), depth=50)
         if sources := odometry_sources(self.settings.motion):
-            (topic, kind), *others = sources
-            self.subscribe(kind, topic, lambda message: session.on_odometry(self.now(), message), fallbacks=others)
+            self.listen(sources, lambda message: session.on_odometry(self.now(), message))
         self.subscribe(NavSatFix, "fix", self._log.add_fix, optional=True, depth=1)
         self.subscribe(ModelInfo, "classifier_info", self._on_classifier, optional=True, qos=LATCHED)
         if not all(camera.mount for camera in self._rig.cameras.values()):

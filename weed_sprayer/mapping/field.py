@@ -22,7 +22,7 @@ from weed_sprayer.mapping.grid import GroundGrid
 from weed_sprayer.mapping.species import UNKNOWN, SecondOpinion
 from weed_sprayer.mapping.surroundings import Surroundings, Weeds
 from weed_sprayer.mapping.tracking import CROP, OTHER, WEED, Tracker, Tracks, associate, likeliest, one_box_a_plant
-from weed_sprayer.mapping.votes import crop_votes, leaves, weed_votes
+from weed_sprayer.mapping.votes import crop_votes, leaves, votes_for
 from weed_sprayer.records import Plant
 from weed_sprayer.settings import Settings
 
@@ -42,7 +42,7 @@ class Field:
         self.dosed = DosedGround(self._reach, boom.x)
         self.opinion = SecondOpinion(settings)
         self._grid = GroundGrid(self._reach)
-        self._tracker = Tracker(records.VALVES_CLOSED)
+        self._tracker = Tracker()
 
     @property
     def tracks(self) -> Tracks:
@@ -67,7 +67,7 @@ class Field:
         shares, kinds = view.shares(found.xyxy[kept]), likeliest(evidence)
         crop = shares[(kinds == CROP) & (evidence[:, CROP] >= settings.crop_box_threshold)]
         crop_leaves, weed_leaves = self._leaves(view, found)
-        weeds = None if weed_leaves is None else weed_votes(view, weed_leaves)
+        weeds = None if weed_leaves is None else votes_for(view, weed_leaves)
         votes = crop_votes(view, crop_leaves, weed_leaves, crop, shares[kinds == OTHER], settings.crop_height or 0.0)
         self._grid.follow(pose.position)
         self._grid.add(Pose(pose.to_world(view.origin), pose.heading), votes, weeds, view.visible)

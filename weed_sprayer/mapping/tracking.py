@@ -12,6 +12,7 @@ from weed_core.detections import overlaps
 from weed_sprayer.arrays import Flags, Floats, Indices, Points
 from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.view import Footprints
+from weed_sprayer.records import VALVES_CLOSED
 
 WEED, CROP, OTHER = range(3)  # kinds of plant, and the columns of the evidence
 MAX_PLANTS = 5000
@@ -40,7 +41,7 @@ class Tracks:
     outlined: Flags  # a frame that showed it came with a weed mask
 
     @classmethod
-    def blank(cls, ids: Indices, position: Points, spared: str, obstacle: str) -> Tracks:
+    def blank(cls, ids: Indices, position: Points, spared: str) -> Tracks:
         count = len(ids)
         return cls(
             id=ids,
@@ -51,7 +52,7 @@ class Tracks:
             evidence=np.zeros((count, 3)),
             sightings=np.zeros((count, 3)),
             spared=np.full(count, spared, object),
-            obstacle=np.full(count, obstacle, object),
+            obstacle=np.full(count, VALVES_CLOSED, object),
             sprayed=np.zeros(count, bool),
             outlined=np.zeros(count, bool),
         )
@@ -129,10 +130,9 @@ def associate(tracks: Tracks, pose: Pose, boxes: Footprints, kinds: Indices | No
 
 
 class Tracker:
-    def __init__(self, first_obstacle: str) -> None:
-        self._first_obstacle = first_obstacle
+    def __init__(self) -> None:
         self._next_id = 1
-        self.tracks = Tracks.blank(np.empty(0, np.intp), np.empty(0, complex), "", "")
+        self.tracks = Tracks.blank(np.empty(0, np.intp), np.empty(0, complex), "")
 
     def observe(self, pose: Pose, boxes: Footprints, evidence: Floats, spared: str, outlined: bool = False) -> None:
         """Take in one frame. Frames may come in any order. `spared` applies to the plants that are new."""
@@ -145,7 +145,7 @@ class Tracker:
             ids = np.arange(self._next_id, self._next_id + len(new))
             self._next_id += len(new)
             box, track = np.concatenate([box, new]), np.concatenate([track, len(self.tracks) + np.arange(len(new))])
-            self.tracks += Tracks.blank(ids, pose.to_world(boxes.centre[new]), spared, self._first_obstacle)
+            self.tracks += Tracks.blank(ids, pose.to_world(boxes.centre[new]), spared)
         self.tracks.evidence[track] += evidence[box]
         self.tracks.sightings[track, kinds[box]] += 1
         self.tracks.outlined[track] |= outlined

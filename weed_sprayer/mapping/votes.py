@@ -32,10 +32,6 @@ def leaves(view: View, mask: Mask, threshold: float) -> Image:
     return np.asarray(mask / peak, np.float32)
 
 
-def weed_votes(view: View, weeds: Image) -> Image:
-    return _from_above(view, weeds)
-
-
 def crop_votes(
     view: View, crop: Image | None, weeds: Image | None, crop_boxes: Image, other_boxes: Image, height: float = 0.0
 ) -> Image:
@@ -57,10 +53,10 @@ def crop_votes(
         growth = np.maximum(_SMALLEST_BOX / np.array(view.cells) - (boxes[:, 2:] - boxes[:, :2]), 0) / 2
         for left, top, right, bottom in _cells(boxes + np.hstack([-growth, growth]), likelihood.shape).tolist():
             likelihood[top:bottom, left:right] = 1.0
-    return _from_above(view, likelihood, height)
+    return votes_for(view, likelihood, height)
 
 
-def _from_above(view: View, likelihood: Image, height: float = 0.0) -> Image:
+def votes_for(view: View, likelihood: Image, height: float = 0.0) -> Image:
     # A ramp about the threshold, not a step, keeps the outline's place within a cell.
     votes = view.under_leaves(view.from_above(likelihood), height) * 2 - 0.5
     return np.asarray(votes.clip(0, 1) * view.visible)

@@ -38,8 +38,8 @@ class ImageSize:
         if self._images:
             self._images.reopen()
         else:
-            (topic, kind), *others = image_sources(self._node, self._image_topic)
-            self._images = self._node.subscribe(kind, topic, self._measure, optional=True, fallbacks=others, depth=1)
+            sources = image_sources(self._node, self._image_topic)
+            self._images = self._node.listen(sources, self._measure, optional=True, depth=1)
 
     def _measure(self, image: Any) -> None:
         assert self._images

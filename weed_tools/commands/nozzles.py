@@ -44,22 +44,17 @@ def command(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Prime, flush or fire the nozzles, after a confirmation."""
+    from weed_bringup.parameter_file import node_settings
     from weed_bringup.pipeline import Pipeline, parse_remaps, resolve_parameters, ros_arguments
-    from weed_ros.parameters import validate
-    from weed_sprayer.sprayer_node import SprayerNodeSettings
     from weed_sprayer.valves.driver import create_driver
     from weed_sprayer.valves.manual import manual_valves
     from weed_sprayer.valves.modbus_pulses import TRIAL_TIME
-    from weed_sprayer.valves_node import ValvesNodeSettings
     from weed_tools.listening import tool_node
     from weed_tools.stop_listener import StopListener
 
     pipeline = Pipeline(params_file, namespace=namespace, remaps=parse_remaps(remap or []))
     parameters = resolve_parameters(pipeline)
-    stops, settings = (
-        validate(SprayerNodeSettings, parameters["sprayer"]),
-        validate(ValvesNodeSettings, parameters["valves"]),
-    )
+    stops, settings = node_settings(parameters, "sprayer"), node_settings(parameters, "valves")
     if settings.pulse_byte == "unknown":
         settings = settings.model_copy(update={"pulse_byte": "low"})  # as in Waveshare's manual, and on trial here
     driver = create_driver(settings)

@@ -47,10 +47,11 @@ def command(
     share_tolerance: Annotated[float, typer.Option(help="The share of each kind that may differ by more.")] = 0.05,
 ) -> None:
     """Run the whole pipeline over a bag or a video: every frame, in stamp order, with the same result each time."""
+    from weed_bringup.parameter_file import node_settings
     from weed_bringup.pipeline import parse_remaps
     from weed_tools.bags import Bag
     from weed_tools.bags.video import is_video
-    from weed_tools.replay.dry_run import dry_run, settings
+    from weed_tools.replay.dry_run import dry_run
     from weed_tools.replay.offline import LOG_NAME, replay
     from weed_tools.replay.recording import Recording, named_topics
     from weed_tools.replay.result import FILE_NAME
@@ -72,7 +73,7 @@ def command(
 
     opened = _open_video(bag, camera_info, parameters["sprayer"].get("rig", "")) if video else Bag(bag)
     with opened, Outputs(bag, compare) as outputs:
-        recording = Recording(opened, cameras, named, speed, "--{}", settings(parameters, "sprayer").motion)
+        recording = Recording(opened, cameras, named, speed, "--{}", node_settings(parameters, "sprayer").motion)
         drafts = {name: outputs.file(out / name) for name in (FILE_NAME, LOG_NAME, PAGE_NAME)} if out else {}
         if out and not recording.moves:
             outputs.omit(out / LOG_NAME)

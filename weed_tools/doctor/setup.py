@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from weed_bringup.parameter_file import node_settings
 from weed_bringup.pipeline import Pipeline, resolve_parameters, ros_arguments
 from weed_classifier import Classifier
 from weed_classifier.node import ClassifierSettings
@@ -17,7 +18,6 @@ from weed_core.models import has_part
 from weed_detector import Detector
 from weed_detector.node import DetectorSettings
 from weed_ros.environment import FAST_PROFILE, profile_variable, why_no_fast_profile
-from weed_ros.parameters import validate
 from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import Rig, load_rig
 from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
@@ -41,13 +41,13 @@ class Setup:
     @classmethod
     def read(cls, pipeline: Pipeline) -> Setup:
         parameters = resolve_parameters(pipeline)
-        sprayer = validate(SprayerNodeSettings, parameters["sprayer"])
+        sprayer = node_settings(parameters, "sprayer")
         rig = load_rig(sprayer.rig)
         return cls(
-            validate(DetectorSettings, parameters["detector"]),
-            validate(ClassifierSettings, parameters["classifier"]),
+            node_settings(parameters, "detector"),
+            node_settings(parameters, "classifier"),
             sprayer,
-            validate(ValvesNodeSettings, parameters["valves"]),
+            node_settings(parameters, "valves"),
             rig,
             topic_prefixes(rig, sprayer.cameras),
             parameters["sprayer"].get("use_sim_time", False),

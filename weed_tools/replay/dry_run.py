@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from weed_bringup.parameter_file import Parameters, settings_of
+from weed_bringup.parameter_file import Parameters, node_settings
 from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters
 from weed_core.models import load_manifest
-from weed_ros.parameters import validate
 from weed_sprayer.safety.stops import ABSENT
 
 
@@ -23,7 +20,7 @@ def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: 
     parameters = resolve_parameters(Pipeline(params_file, model, device, namespace, overrides=given, private=True))
     sprayer = parameters["sprayer"]
     if not sprayer.get("crop") and not sprayer.get("weed_classes"):
-        manifest = load_manifest(settings(parameters, "detector").model, "detector")
+        manifest = load_manifest(node_settings(parameters, "detector").model, "detector")
         sprayer |= {"mode": "fallow"} if manifest.fallow_only else {"crop": manifest.crop}
     # Nothing recorded here may pass for the record of a real job.
     sprayer |= {"require_heartbeat": False, "spray_log": "log_folder" in given.get("sprayer", {})}
@@ -32,7 +29,3 @@ def dry_run(purpose: str, params_file: str, model: str, device: str, namespace: 
         # The machine's stops are not played, and an absolute topic would be the live machine's.
         values |= {key: [ABSENT] for key in values.keys() & {"estop_topics", "inhibit_topics"}}
     return Pipeline(namespace=private_namespace(purpose), overrides=parameters, private=True)
-
-
-def settings(parameters: Parameters, node: str) -> Any:
-    return validate(settings_of(node), parameters[node])

@@ -7,10 +7,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from weed_bringup.parameter_file import Parameters
+from weed_bringup.parameter_file import Parameters, node_settings
 from weed_core.detections import WEED
 from weed_core.errors import WeedError
-from weed_tools.replay.dry_run import settings
 from weed_tools.replay.perceiver import Perceiver, Sighting
 from weed_tools.replay.recording import Recording
 from weed_tools.replay.result import FILE_NAME, ResultWriter
@@ -40,7 +39,9 @@ def replay(
 ) -> tuple[list[str], list[str]]:
     """Writes the result and, with odometry, a spray log into an empty `folder`. Returns a summary, and notes."""
     perceiver = Perceiver(
-        settings(parameters, "detector"), settings(parameters, "classifier"), with_species=recording.moves or bool(bag)
+        node_settings(parameters, "detector"),
+        node_settings(parameters, "classifier"),
+        with_species=recording.moves or bool(bag),
     )
     started, count, spraying = time.monotonic(), FrameCount(), None
     with contextlib.ExitStack() as stack:
@@ -51,7 +52,7 @@ def replay(
 
             result_bag = stack.enter_context(ResultBag(bag))
         if recording.moves:
-            spraying = Spraying(settings(parameters, "sprayer"), perceiver, folder / LOG_NAME, result, result_bag)
+            spraying = Spraying(node_settings(parameters, "sprayer"), perceiver, folder / LOG_NAME, result, result_bag)
             stack.callback(spraying.abandon)
         for arrival in perceiver.watch(recording.arrivals(perceiver.offset + round(latency * 1e9))):
             if spraying:
