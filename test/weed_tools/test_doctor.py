@@ -147,17 +147,17 @@ def test_silent_topics_are_named(graph, tmp_path):
 def test_faults_in_the_set_up_are_named(tmp_path):
     wrong = Pipeline(overrides={"detector": {"threshold": 30}})
     assert_named(list(examine(wrong, 1)), ("FAIL parameters", "'threshold' cannot be 30"))
-    assert_named(list(check_models(Setup.read(Pipeline(model=str(tmp_path))))), ("FAIL model", "has no detector"))
+    assert_named(list(check_models(Setup(Pipeline(model=str(tmp_path))))), ("FAIL model", "has no detector"))
 
 
 @pytest.mark.skipif(cuda_obstacle() is None, reason="CUDA works here")
 def test_cuda_where_there_is_none_is_named():
-    assert_named(list(check_models(Setup.read(Pipeline(device="cuda")))), ("FAIL engine", "'cuda' was asked for"))
+    assert_named(list(check_models(Setup(Pipeline(device="cuda")))), ("FAIL engine", "'cuda' was asked for"))
 
 
 def test_faults_of_the_valves_are_named(graph, tmp_path):
     def judge(valves, **sprayer):
-        setup = Setup.read(pipeline_for(graph, tmp_path, ["left"], valves, **sprayer))
+        setup = Setup(pipeline_for(graph, tmp_path, ["left"], valves, **sprayer))
         with survey(setup, 0.1) as heard:
             return [check_valves(setup, heard)]
 

@@ -16,7 +16,7 @@ from weed_tools.listening import tool_node
 
 def examine(pipeline: Pipeline, seconds: float) -> Iterator[Finding]:
     try:
-        setup = Setup.read(pipeline)
+        setup = Setup(pipeline)
     except WeedError as error:
         yield fail("parameters", error, "correct that value (docs/parameters.md, docs/rig.md), and run this again")
         return

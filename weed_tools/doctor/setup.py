@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from weed_detector import Detector
 from weed_detector.node import DetectorSettings
 from weed_ros.environment import FAST_PROFILE, profile_variable, why_no_fast_profile
 from weed_sprayer.detector_profile import DetectorProfile
-from weed_sprayer.geometry.rig import Rig, load_rig
+from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
 from weed_sprayer.session import topic_prefixes
 from weed_sprayer.sprayer_node import SprayerNodeSettings
@@ -27,32 +26,19 @@ from weed_sprayer.valves_node import ValvesNodeSettings
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 
 
-@dataclass(frozen=True)
 class Setup:
-    detector: DetectorSettings
-    classifier: ClassifierSettings
-    sprayer: SprayerNodeSettings
-    valves: ValvesNodeSettings
-    rig: Rig
-    prefixes: dict[str, str]  # of each rig camera's topics
-    use_sim_time: bool
-    ros_arguments: list[str]
+    """Raises WeedError for a parameter or rig file that the nodes would refuse."""
 
-    @classmethod
-    def read(cls, pipeline: Pipeline) -> Setup:
+    def __init__(self, pipeline: Pipeline) -> None:
         parameters = resolve_parameters(pipeline)
-        sprayer = node_settings(parameters, "sprayer")
-        rig = load_rig(sprayer.rig)
-        return cls(
-            node_settings(parameters, "detector"),
-            node_settings(parameters, "classifier"),
-            sprayer,
-            node_settings(parameters, "valves"),
-            rig,
-            topic_prefixes(rig, sprayer.cameras),
-            parameters["sprayer"].get("use_sim_time", False),
-            ros_arguments(pipeline, parameters),
-        )
+        self.detector: DetectorSettings = node_settings(parameters, "detector")
+        self.classifier: ClassifierSettings = node_settings(parameters, "classifier")
+        self.sprayer: SprayerNodeSettings = node_settings(parameters, "sprayer")
+        self.valves: ValvesNodeSettings = node_settings(parameters, "valves")
+        self.rig = load_rig(self.sprayer.rig)
+        self.prefixes = topic_prefixes(self.rig, self.sprayer.cameras)
+        self.use_sim_time = parameters["sprayer"].get("use_sim_time", False)
+        self.ros_arguments = ros_arguments(pipeline, parameters)
 
 
 def check_models(setup: Setup) -> Iterator[Finding]:
