@@ -10,7 +10,7 @@ from typing import Any
 
 from launch_ros.actions import Node
 
-from weed_bringup.pipeline import RESTART_DELAY, Pipeline, describe
+from weed_bringup.pipeline import RESTART_DELAY, Pipeline, list_processes
 from weed_core.errors import WeedError
 from weed_ros.environment import START_UP_FAILED
 
@@ -29,7 +29,7 @@ def launch_actions(pipeline: Pipeline) -> list[Any]:
             respawn_delay=RESTART_DELAY,
             on_exit=_stop_if_start_up_failed,
         )
-        for process in describe(pipeline, folder)
+        for process in list_processes(pipeline, folder)
     ]
 
 

@@ -41,13 +41,13 @@ def device_frames(settings: Any, tell: Callable[[str], None]) -> Iterator[Taken]
     source = settings.source
     capture = cv2.VideoCapture(f"/dev/video{source}" if source.isdigit() else source, cv2.CAP_V4L2)
     try:
-        wishes = {
+        wanted = {
             cv2.CAP_PROP_FRAME_WIDTH: settings.width,
             cv2.CAP_PROP_FRAME_HEIGHT: settings.height,
             cv2.CAP_PROP_FPS: settings.rate,
             cv2.CAP_PROP_BUFFERSIZE: 2,  # frames that queue in the driver grow old
         }
-        for name, value in wishes.items():
+        for name, value in wanted.items():
             if value:
                 capture.set(name, value)
         # Some cameras reset their controls when they start to stream, which the first read makes them do.

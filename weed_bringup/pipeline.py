@@ -61,7 +61,7 @@ def private_namespace(purpose: str) -> str:
     return f"/{purpose}_{uuid.uuid4().hex[:12]}"
 
 
-def describe(pipeline: Pipeline, folder: Path) -> list[Process]:
+def list_processes(pipeline: Pipeline, folder: Path) -> list[Process]:
     """The processes, for this process to start. Their checked parameters go to a file in `folder`."""
     parameters = resolve_parameters(pipeline)
     # JSON is YAML in which no string can be taken for a number or a boolean.

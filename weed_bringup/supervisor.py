@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import IO, Any
 
-from weed_bringup.pipeline import RESTART_DELAY, Pipeline, Process, describe
+from weed_bringup.pipeline import RESTART_DELAY, Pipeline, Process, list_processes
 from weed_core.errors import WeedError
 from weed_ros.environment import START_UP_FAILED
 
@@ -32,7 +32,7 @@ class Supervisor:
     def __enter__(self) -> Supervisor:
         self._folder = tempfile.TemporaryDirectory(prefix="weed_detector_")
         try:
-            self._processes = describe(self._pipeline, Path(self._folder.name))
+            self._processes = list_processes(self._pipeline, Path(self._folder.name))
             for process in self._processes:
                 self._start(process)
         except BaseException:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 CROP = "crop"
 WEED = "weed"
 LABELS = (CROP, WEED)
+MAX_BOXES = 2000  # in a frame, from any detector
 MASKS = ("crop_mask", "weed_mask")  # fields of Detections, and topics
 
 

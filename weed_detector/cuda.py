@@ -15,7 +15,7 @@ from weed_core.images import Bgr
 from weed_core.manifest import DetectorManifest
 from weed_detector.boxes import anchor_grid, class_scores, decode_corners, fit_input
 from weed_detector.network import DeployedDetector, McYoloV4
-from weed_detector.selection import CLASS_SPACING, MAX_BOXES, MAX_CANDIDATES, Answer, Selection
+from weed_detector.selection import CLASS_SPACING, MAX_CANDIDATES, MAX_KEPT, Answer, Selection
 
 
 class FrameToCandidates(nn.Module):
@@ -62,7 +62,7 @@ class CudaPipeline:
         rows, classes = (all_scores >= all_scores.new_tensor(thresholds)).nonzero().unbind(1)
         scores, best = all_scores[rows, classes].topk(min(len(rows), MAX_CANDIDATES))
         boxes, classes = all_boxes[rows[best]], classes[best]
-        kept = nms(boxes + CLASS_SPACING * classes[:, None], scores, self._nms_iou)[:MAX_BOXES]
+        kept = nms(boxes + CLASS_SPACING * classes[:, None], scores, self._nms_iou)[:MAX_KEPT]
         found = torch.column_stack([boxes, scores, classes])[kept].cpu().numpy()
         return Answer(
             Selection(found[:, :4], found[:, 4], found[:, 5].astype(np.intp)),

@@ -14,7 +14,7 @@ from weed_core.detections import LABELS, Detections
 from weed_detector.boxes import OBJECTNESS, class_scores, decode_corners
 
 MAX_CANDIDATES = 6000
-MAX_BOXES = 1000
+MAX_KEPT = 1000
 TINY = 1e-9
 # Moving each class this far apart, in pixels, lets one NMS serve both.
 CLASS_SPACING = 1 << 15
@@ -61,5 +61,5 @@ def select_boxes(
     low, high = decode_corners(probabilities[picks], grid[likely[picks]])
     xywh = np.hstack([low + CLASS_SPACING * classes[:, None], high - low])
     found = cv2.dnn.NMSBoxes(xywh, scores, 0, nms_iou, top_k=MAX_CANDIDATES)  # type: ignore[arg-type]
-    kept = np.ravel(np.asarray(found, np.intp))[:MAX_BOXES]
+    kept = np.ravel(np.asarray(found, np.intp))[:MAX_KEPT]
     return Selection(np.hstack([low[kept], high[kept]]), scores[kept], classes[kept])

@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.detections import Detections
+from weed_core.detections import MAX_BOXES, Detections
 from weed_core.errors import WeedError
 from weed_core.frame_result import FrameResult
-
-MAX_BOXES = 2000
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01\x00\x00"  # alignment counts from the end of these four bytes
 _IDENTITY_POSE = struct.pack("<43d", *[0.0] * 6, 1.0, *[0.0] * 36)  # position, orientation, covariance

@@ -19,7 +19,7 @@ from weed_core.errors import WeedError, prefixed
 from weed_ros import parameters
 from weed_ros.diagnostics import Health
 from weed_ros.listener import Listener
-from weed_ros.parameters import Settings
+from weed_ros.parameters import AnySettings
 from weed_ros.qos import UNWATCHED_PUBLISHER
 
 FOLLOW_PERIOD = 0.2  # s between looks at the publishers. It also bounds how long a signal waits.
@@ -27,13 +27,13 @@ REPORT_PERIOD = 1.0
 REPEAT_PERIOD = 30.0  # s before the same complaint is logged again
 
 
-class ManagedNode(LifecycleNode, Generic[Settings]):
+class ManagedNode(LifecycleNode, Generic[AnySettings]):
     """Subclasses fill in the hooks, which raise WeedError to refuse.
 
     What `activate` makes through `publisher`, `subscribe`, `every` and `serve` is destroyed after `deactivate`.
     """
 
-    def __init__(self, name: str, settings_type: type[Settings], **options: Any) -> None:
+    def __init__(self, name: str, settings_type: type[AnySettings], **options: Any) -> None:
         super().__init__(name, **options)
         self._settings_type = settings_type
         # rclpy has no public view of the overrides that nobody declared.
@@ -68,7 +68,7 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
     def cleanup(self) -> None:
         """Release what `configure` took."""
 
-    def apply(self, settings: Settings) -> None:
+    def apply(self, settings: AnySettings) -> None:
         """Take on a change to live parameters while configured. `self.settings` are still the old ones."""
 
     def health(self) -> Health:
@@ -212,7 +212,7 @@ class ManagedNode(LifecycleNode, Generic[Settings]):
         self._values, self.settings = values, settings
         return SetParametersResult(successful=True)
 
-    def _check_may_change(self, change: Parameter, settings: Settings) -> None:
+    def _check_may_change(self, change: Parameter, settings: AnySettings) -> None:
         name = change.name
         if parameters.is_built_in(name):
             allowed = change.value == self.get_parameter(name).value

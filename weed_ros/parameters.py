@@ -27,10 +27,10 @@ class NodeSettings(BaseModel):
     autostart: bool = Field(default=True, description="Configure and activate at start. Off for a lifecycle manager")
 
 
-Settings = TypeVar("Settings", bound=NodeSettings)
+AnySettings = TypeVar("AnySettings", bound=NodeSettings)
 
 
-def validate(model: type[Settings], values: Mapping[str, Any]) -> Settings:
+def validate(model: type[AnySettings], values: Mapping[str, Any]) -> AnySettings:
     """The settings that these parameter values give, or a WeedError that names the first wrong one."""
     own = {}
     for name, value in values.items():

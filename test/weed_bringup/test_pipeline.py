@@ -5,7 +5,7 @@ import json
 import pytest
 
 from weed_bringup.parameter_file import read_parameters, settings_of
-from weed_bringup.pipeline import Pipeline, describe, parse_remaps, resolve_parameters
+from weed_bringup.pipeline import Pipeline, list_processes, parse_remaps, resolve_parameters
 from weed_core.errors import WeedError
 from weed_core.resources import shipped_config
 from weed_ros.parameters import is_built_in
@@ -21,7 +21,7 @@ def file(tmp_path):
 
 
 def remaps(pipeline, folder):
-    return parse_remaps([word for word in describe(pipeline, folder)[0].ros_arguments if ":=" in word])
+    return parse_remaps([word for word in list_processes(pipeline, folder)[0].ros_arguments if ":=" in word])
 
 
 def test_the_shipped_file_states_the_defaults():
@@ -93,7 +93,7 @@ def test_camera_info_is_looked_for_beside_the_image(tmp_path, image):
 
 def test_a_name_that_ros_would_refuse_is_named(tmp_path):
     with pytest.raises(WeedError, match="'/my-robot' is not a ROS name"):
-        describe(Pipeline(namespace="my-robot"), tmp_path)
+        list_processes(Pipeline(namespace="my-robot"), tmp_path)
 
 
 def test_a_private_pipeline_reaches_no_valve_and_no_global_topic(file, tmp_path):

@@ -12,7 +12,7 @@ from weed_sprayer.geometry.rig import load_rig
 from weed_tools.demo.drive import Observed, Route
 from weed_tools.demo.field import GeneratedField
 from weed_tools.demo.pictures import Pictures
-from weed_tools.demo.score import Score
+from weed_tools.demo.score import DemoScore
 
 
 def start_demo(graph, out, *options):
@@ -94,7 +94,7 @@ def test_the_score_goes_by_where_the_valves_really_opened():
         nozzle = int(np.abs(rig.boom.nozzle_y - plant.place.imag).argmin())
         box = type("Boxes", (), {"labels": np.array(["weed"]), "xyxy": np.array([box_of(weed)])})
         switches = [(nozzle, True, over_it - 0.005), (nozzle, False, over_it + 0.005)]
-        return Score(field, route, rig, Observed(detections={0: box}, switches=switches))
+        return DemoScore(field, route, rig, Observed(detections={0: box}, switches=switches))
 
     def box_of(plant):
         pixel = np.array([0.55 - plant.place.imag, field.strip.frame_length - plant.place.real]) * 864 / 1.1

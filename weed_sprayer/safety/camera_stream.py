@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.detections import Detections
+from weed_core.detections import MAX_BOXES, Detections
 from weed_core.errors import WeedError
 from weed_core.stamps import stamp_fault
 from weed_sprayer.arrays import Flags
@@ -20,7 +20,6 @@ from weed_sprayer.safety.familiarity import FamiliarityWatch
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
 
-MAX_BOXES = 2000  # a frame
 _STANDSTILL = 0.02  # m; more than the noise of odometry at rest
 
 

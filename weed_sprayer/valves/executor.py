@@ -14,7 +14,7 @@ from typing import NamedTuple
 from weed_core.errors import WeedError
 from weed_sprayer.valves.driver import ALL_CLOSED, ValveDriver
 from weed_sprayer.valves.open_time import OpenTime
-from weed_sprayer.valves.schedule import Schedule
+from weed_sprayer.valves.timetable import Timetable
 
 FIRST_RETRY = 0.05  # s from connecting; after an error any later than this, the first retry is at once
 RECONNECT_PAUSE = 0.15  # s on top of watchdog_timeout, so that attempts which fail cannot keep a watchdog fed
@@ -23,7 +23,7 @@ SENDER_MEMORY = 0.5  # s for which a sender counts as present after its last com
 MAX_UNREPORTED_SWITCHES = 20_000
 
 
-class Switch(NamedTuple):
+class ValveSwitch(NamedTuple):
     nozzle: int
     opened: bool
     time: float  # monotonic, when the device had accepted it
@@ -35,7 +35,7 @@ class ValveReport:
     fault_count: int
     last_fault: str
     open_nozzles: frozenset[int]
-    switches: list[Switch]
+    switches: list[ValveSwitch]
 
 
 class ValveExecutor:
@@ -51,9 +51,9 @@ class ValveExecutor:
         self._thread: threading.Thread | None = None
         self._running = False
         self._connected = False
-        self._schedule = Schedule()
+        self._timetable = Timetable()
         self._open = ALL_CLOSED
-        self._switches: deque[Switch] = deque(maxlen=MAX_UNREPORTED_SWITCHES)
+        self._switches: deque[ValveSwitch] = deque(maxlen=MAX_UNREPORTED_SWITCHES)
         self._open_time = OpenTime()
         self._limited = True
         self._sender: str | None = None
@@ -75,7 +75,7 @@ class ValveExecutor:
         """Close every valve and let go of the device."""
         with self._changed:
             self._running = False
-            self._schedule = Schedule()
+            self._timetable = Timetable()
             self._changed.notify()
         if self._thread is not None:
             self._thread.join()
@@ -102,12 +102,12 @@ class ValveExecutor:
         try:
             self._check(nozzle_count, lifetime, age)
             expires = min(origin + lifetime, now + self._settings.max_lifetime)
-            schedule = Schedule.from_windows(
+            timetable = Timetable.from_windows(
                 nozzles, open_at, close_at, nozzle_count=nozzle_count, origin=origin, expires=expires
             )
             refusal = ""
         except WeedError as error:
-            schedule, refusal = Schedule(), f"the last command was refused: {error}"
+            timetable, refusal = Timetable(), f"the last command was refused: {error}"
         with self._changed:
             self._hear(sender, now)
             self._refusal, self._limited = refusal, limited
@@ -115,7 +115,7 @@ class ValveExecutor:
                 self._open_time.restart(now)
             if len(nozzles) == 0 and not self._obstacle():
                 self._awaiting_idle = ""
-            self._schedule = Schedule() if self._reason() else schedule
+            self._timetable = Timetable() if self._reason() else timetable
             self._changed.notify()
 
     def set_stop(self, reason: str) -> None:
@@ -135,7 +135,7 @@ class ValveExecutor:
 
     def close_all(self) -> None:
         with self._changed:
-            self._schedule = Schedule()
+            self._timetable = Timetable()
             self._changed.notify()
 
     def report(self) -> ValveReport:
@@ -212,8 +212,8 @@ class ValveExecutor:
         with self._changed:
             while True:
                 now = time.monotonic()
-                wanted = self._schedule.open_nozzles(now)
-                edge = self._schedule.next_change(now)
+                wanted = self._timetable.open_nozzles(now)
+                edge = self._timetable.next_change(now)
                 wake = edge if edge < refresh_at + CLEAR_RUN else refresh_at
                 if wanted != self._open or now >= wake or not self._running:
                     return wanted
@@ -223,7 +223,7 @@ class ValveExecutor:
         now = time.monotonic()
         with self._changed:
             for nozzle in sorted(now_open ^ self._open):
-                self._switches.append(Switch(nozzle, nozzle in now_open, now))
+                self._switches.append(ValveSwitch(nozzle, nozzle in now_open, now))
                 self._open_time.switch(now, nozzle, nozzle in now_open)
             self._open, limit = now_open, self._settings.max_open_time
             if (

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MAX_NOZZLES = 1024
 
-Output = Annotated[int, Field(ge=0, le=0xFFFF)]
+OutputNumber = Annotated[int, Field(ge=0, le=0xFFFF)]
 
 
 class ValveSettings(BaseModel):
@@ -27,7 +27,7 @@ class ValveSettings(BaseModel):
         description="Valves on consecutive coils from first_coil; 0 when outputs lists them",
     )
     first_coil: int = Field(default=0, ge=0, le=0xFFFF, description="Modbus address, from 0, of nozzle 0's coil")
-    outputs: list[Output] = Field(
+    outputs: list[OutputNumber] = Field(
         default=[],
         max_length=MAX_NOZZLES,
         description="Each nozzle's Modbus coil or GPIO (BCM) number, in the rig's order",

@@ -12,20 +12,20 @@ from weed_core.errors import WeedError
 from weed_tools.commands import _pipeline_options as options
 
 
-class Job(str, Enum):
+class Routine(str, Enum):
     fire = "fire"
     prime = "prime"
     flush = "flush"
 
 
 # Seconds open, seconds of rest afterwards, and nozzles at once (0 for all).
-DEFAULTS = {Job.fire: (0.2, 0.8, 1), Job.prime: (2.0, 0.1, 1), Job.flush: (20.0, 0.1, 0)}
+DEFAULTS = {Routine.fire: (0.2, 0.8, 1), Routine.prime: (2.0, 0.1, 1), Routine.flush: (20.0, 0.1, 0)}
 MAX_SECONDS = 600
 
 
 def command(
     job: Annotated[
-        Job,
+        Routine,
         typer.Argument(
             help="fire: a short pulse from each in turn, to check the wiring. "
             "prime: each in turn, until the air is out. flush: all together, to rinse."

@@ -23,7 +23,7 @@ from weed_ros.boxes import read_boxes
 from weed_ros.messages import image_message, stamp_from_nanoseconds
 from weed_ros.qos import LATCHED
 from weed_sprayer.geometry.rig import Rig
-from weed_tools.demo.strip import FRAME_WIDTH, Strip
+from weed_tools.demo.strip import FRAME_WIDTH, GroundStrip
 from weed_tools.replay.player import Player, player_node
 from weed_tools.replay.timeline import CAMERA_INFO, IMAGE, Arrival, at_steady_speed
 
@@ -45,7 +45,7 @@ ROUND_TRIP = "image sent to detections received"
 class Route:
     """Frame 0 shows exactly the strip's first frame length, and every `per_picture`th after it the next."""
 
-    def __init__(self, strip: Strip, rig: Rig) -> None:
+    def __init__(self, strip: GroundStrip, rig: Rig) -> None:
         mount = rig.cameras["camera"].mount
         assert mount
         self.strip, self.lead, self.period = strip, mount.x, FRAME_PERIOD * 1e-9

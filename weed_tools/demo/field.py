@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_tools.demo.painter import Painter
-from weed_tools.demo.strip import FRAME_WIDTH, HEADLAND, PIXELS_PER_METRE, WIDTH, Strip
+from weed_tools.demo.strip import FRAME_WIDTH, HEADLAND, PIXELS_PER_METRE, WIDTH, GroundStrip
 
 ROWS = (-0.42, 0.0, 0.42)
 WEEDS_PER_METRE = 4
@@ -43,7 +43,7 @@ class GeneratedField:
         for plant in self.weeds + self.crop:
             pixel = complex(WIDTH / 2 - plant.place.imag, length - plant.place.real) * PIXELS_PER_METRE + 1j * HEADLAND
             getattr(painter, plant.species)(pixel, plant.radius * PIXELS_PER_METRE)
-        self.strip = Strip(painter.finish())
+        self.strip = GroundStrip(painter.finish())
 
     def is_clear_of_crop(self, weed: TruePlant) -> bool:
         return all(weed.gap_to(soy) > CLEARANCE for soy in self.crop)

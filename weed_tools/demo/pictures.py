@@ -9,7 +9,7 @@ import numpy as np
 
 from weed_core.errors import WeedError
 from weed_core.images import Bgr
-from weed_tools.demo.strip import FRAME_WIDTH, HEADLAND, Strip
+from weed_tools.demo.strip import FRAME_WIDTH, HEADLAND, GroundStrip
 from weed_tools.sources import Source
 
 HEIGHTS = (288, 1152)  # pixels; a picture of a more extreme shape gets borders
@@ -38,7 +38,7 @@ class Pictures:
         # A flat grey would be taken for a frozen camera, or one without colour.
         noise = np.random.default_rng(0).integers(112, 128, (HEADLAND, FRAME_WIDTH, 1), np.uint8)
         headland = noise + np.array([0, 4, 8], np.uint8)
-        self.strip = Strip(np.vstack([headland, *fitted[::-1], headland]), len(fitted[0]))
+        self.strip = GroundStrip(np.vstack([headland, *fitted[::-1], headland]), len(fitted[0]))
 
 
 def _camera_height(bgr: Bgr) -> int:

@@ -18,7 +18,7 @@ from weed_sprayer.geometry.rig import load_rig
 from weed_tools.demo.drive import Observed, Route, drive
 from weed_tools.demo.field import GeneratedField
 from weed_tools.demo.pictures import Pictures
-from weed_tools.demo.score import Score
+from weed_tools.demo.score import DemoScore
 from weed_tools.replay.dry_run import dry_run
 
 SHOWN_OF_THE_FIELD = 6
@@ -44,7 +44,7 @@ def run_demo(out: Path, source: Path | None, model: str, device: str, limit: int
         if not (log := next(Path(logs).glob("*.jsonl"), None)):
             raise WeedError(f"the sprayer wrote no spray log; see {out / 'nodes.log'}")
         shutil.copyfile(log, log_draft)
-        score = Score(ground, route, rig, observed) if isinstance(ground, GeneratedField) else None
+        score = DemoScore(ground, route, rig, observed) if isinstance(ground, GeneratedField) else None
         lines = _report(log_draft, page, ground, _describe(ground, source), route, observed, score)
     print(*lines, f"\nReport    {out / 'report.html'}", sep="\n")
 
@@ -64,7 +64,7 @@ def _report(
     what: str,
     route: Route,
     observed: Observed,
-    score: Score | None,
+    score: DemoScore | None,
 ) -> list[str]:
     """Writes the page, and returns what to print."""
     from weed_tools.reports.job import SprayLog

@@ -13,7 +13,7 @@ from weed_tools.demo.field import GeneratedField, TruePlant
 from weed_tools.reports.page import percent
 
 
-class Score:
+class DemoScore:
     """A weed is found when a weed box of about its size is centred on it, and sprayed when spray covers its centre.
     A soy plant is hit when spray reaches into the disc that its leaves span."""
 

@@ -16,7 +16,7 @@ HEADLAND = 1200  # pixels of empty ground at each end
 
 
 @dataclass(frozen=True)
-class Strip:
+class GroundStrip:
     """The picture's top is the far end, and x is 0 where the near headland ends."""
 
     picture: Bgr

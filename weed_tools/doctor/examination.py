@@ -9,7 +9,7 @@ from weed_core.errors import WeedError
 from weed_tools.doctor.finding import Finding, fail, ok
 from weed_tools.doctor.inputs import check_inputs
 from weed_tools.doctor.setup import Setup, check_models, check_transport
-from weed_tools.doctor.survey import Survey
+from weed_tools.doctor.survey import TopicSurvey
 from weed_tools.doctor.valves import check_valves
 from weed_tools.listening import tool_node
 
@@ -25,7 +25,7 @@ def examine(pipeline: Pipeline, seconds: float) -> Iterator[Finding]:
     yield check_transport()
     sim_time = Parameter("use_sim_time", value=setup.use_sim_time)
     with tool_node("doctor", setup.ros_arguments, parameter_overrides=[sim_time]) as node:
-        heard = Survey(node, setup)
+        heard = TopicSurvey(node, setup)
         heard.listen(seconds)
         yield from check_inputs(setup, heard)
         yield check_valves(setup, heard)

@@ -17,7 +17,7 @@ from weed_ros.messages import to_seconds
 from weed_sprayer.readings import read_lens, read_odometry, read_twist
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 from weed_tools.doctor.setup import Setup
-from weed_tools.doctor.survey import Survey
+from weed_tools.doctor.survey import TopicSurvey
 from weed_tools.listening import Sample
 
 DEFAULT_SEGMENT = 512 * 1024  # bytes of Fast DDS's shared memory; best effort loses images that are larger
@@ -26,7 +26,7 @@ CALIBRATE_FIX = "calibrate the camera at this resolution (ROS's camera_calibrati
 CLOCK_FIX = "synchronise the computers' clocks (chrony), or set the detector's stamp_offset; for a bag, use_sim_time"
 
 
-def check_inputs(setup: Setup, heard: Survey) -> Iterator[Finding]:
+def check_inputs(setup: Setup, heard: TopicSurvey) -> Iterator[Finding]:
     if heard.node.get_clock().now().nanoseconds == 0:
         yield fail("stamps", "use_sim_time is on, but /clock is silent", "play the bag with --clock, or turn it off")
         return
@@ -39,7 +39,7 @@ def check_inputs(setup: Setup, heard: Survey) -> Iterator[Finding]:
     )
 
 
-def _check_camera(setup: Setup, heard: Survey, name: str) -> Iterator[Finding]:
+def _check_camera(setup: Setup, heard: TopicSurvey, name: str) -> Iterator[Finding]:
     images, picture = heard.images[name], None
     if images.messages:
         yield ok("topics", f"{images.topic} arrives")
@@ -59,7 +59,7 @@ def _check_camera(setup: Setup, heard: Survey, name: str) -> Iterator[Finding]:
     yield _check_calibration(setup, heard, name, picture)
 
 
-def _check_qos(heard: Survey, images: Sample) -> Iterator[Finding]:
+def _check_qos(heard: TopicSurvey, images: Sample) -> Iterator[Finding]:
     publishers = heard.node.get_publishers_info_by_topic(images.topic)
     if any(publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for publisher in publishers):
         subscribers = heard.node.get_subscriptions_info_by_topic(images.topic)
@@ -115,7 +115,7 @@ def _timing(stamps: list[float], arrivals: list[float], timeout: float) -> tuple
     return "", lag
 
 
-def _check_calibration(setup: Setup, heard: Survey, name: str, picture: Picture | None) -> Finding:
+def _check_calibration(setup: Setup, heard: TopicSurvey, name: str, picture: Picture | None) -> Finding:
     infos = heard.infos[name]
     if not infos.messages:
         return fail("calibration", infos.silence(0), "start the camera's driver, or name the topic with --camera-info")

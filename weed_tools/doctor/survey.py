@@ -18,7 +18,7 @@ from weed_tools.listening import Sample, gather
 DISCOVERY = 1.0  # s to listen at least, for topics that need not exist
 
 
-class Survey:
+class TopicSurvey:
     def __init__(self, node: Node, setup: Setup) -> None:
         self.node = node
         self.images = {

@@ -11,12 +11,12 @@ from weed_ros.topics import type_name
 from weed_sprayer.valves.driver import create_driver
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 from weed_tools.doctor.setup import Setup
-from weed_tools.doctor.survey import Survey
+from weed_tools.doctor.survey import TopicSurvey
 
 WIRING_FIX = "unless that says what to do, check the cable, the power, and the valves' address in the parameter file"
 
 
-def check_valves(setup: Setup, heard: Survey) -> Finding:
+def check_valves(setup: Setup, heard: TopicSurvey) -> Finding:
     if heard.valves.messages:
         status = heard.valves.messages[0]
         if not status.ready:

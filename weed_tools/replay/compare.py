@@ -33,7 +33,7 @@ class Tolerances:
 
 
 @dataclass
-class Tally:
+class Differences:
     """Things of one kind in the stored run and in the new, and those in either that have no twin."""
 
     name: str
@@ -90,8 +90,8 @@ class StoredRun:
 
 def compare(stored: StoredRun, new: StoredRun, tolerances: Tolerances) -> tuple[bool, list[str]]:
     """Whether the runs agree, and the lines that show it."""
-    runs, frames = (stored, new), Tally("frames")
-    boxes = {label: Tally(f"{label} boxes") for label in LABELS}
+    runs, frames = (stored, new), Differences("frames")
+    boxes = {label: Differences(f"{label} boxes") for label in LABELS}
     for pair in zip_longest(stored.frames(), new.frames(), fillvalue=("", None)):
         alike = pair[0][0] == pair[1][0] and (pair[0][1] is None) == (pair[1][1] is None)
         for side, (name, found) in enumerate(pair):
@@ -145,8 +145,8 @@ def _lone_boxes(rows: Any, others: Any, threshold: float, tolerances: Tolerances
     return rows[~twins.any(1) & (rows[:, 0] >= threshold + tolerances.score)]
 
 
-def _compare_places(name: str, places: list[Any], tolerances: Tolerances) -> Tally:
-    tally = Tally(name)
+def _compare_places(name: str, places: list[Any], tolerances: Tolerances) -> Differences:
+    tally = Differences(name)
     tables = [np.column_stack([points.real, points.imag]) for points in places]
     for side, table in enumerate(tables):
         lone = table[KDTree(tables[1 - side]).query(table)[0] > tolerances.distance]

@@ -10,8 +10,8 @@ from waiting import eventually
 from weed_sprayer.valves.driver import ValveDriver
 from weed_sprayer.valves.executor import SENDER_MEMORY, ValveExecutor
 from weed_sprayer.valves.open_time import OpenTime
-from weed_sprayer.valves.schedule import Schedule
 from weed_sprayer.valves.settings import ValveSettings
+from weed_sprayer.valves.timetable import Timetable
 
 
 class OwnDriver(ValveDriver):
@@ -208,7 +208,7 @@ times = st.floats(-1, 1)
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 3), times, st.floats(0, 1))), times, times, st.floats(0, 1, exclude_max=True))
 def test_nothing_changes_before_the_next_change_or_is_open_after_expiry(windows, expires, now, share):
-    schedule = Schedule.from_windows(
+    schedule = Timetable.from_windows(
         [nozzle for nozzle, _, _ in windows],
         [opens for _, opens, _ in windows],
         [opens + length for _, opens, length in windows],

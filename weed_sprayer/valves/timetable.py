@@ -12,7 +12,7 @@ MAX_WINDOWS = 8192
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Timetable:
     """Windows as (nozzle, opens, closes). The default is all closed."""
 
     windows: tuple[tuple[int, float, float], ...] = ()
@@ -27,7 +27,7 @@ class Schedule:
         nozzle_count: int,
         origin: float,
         expires: float,
-    ) -> Schedule:
+    ) -> Timetable:
         """Windows given in seconds after `origin`, cut off at `expires`. A malformed one refuses them all."""
         if not len(nozzles) == len(open_at) == len(close_at):
             raise WeedError("its nozzle, open_at and close_at differ in length")
