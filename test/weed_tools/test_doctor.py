@@ -22,8 +22,9 @@ from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import example_rig_path
 from weed_tools.doctor.examination import examine
 from weed_tools.doctor.setup import Setup, check_models
-from weed_tools.doctor.survey import survey
+from weed_tools.doctor.survey import TopicSurvey
 from weed_tools.doctor.valves import check_valves
+from weed_tools.listening import tool_node
 
 GROUND = painted_ground(160, 96, plants=1)
 K = [150.0, 0.0, 80.0, 0.0, 150.0, 48.0, 0.0, 0.0, 1.0]
@@ -158,7 +159,9 @@ def test_cuda_where_there_is_none_is_named():
 def test_faults_of_the_valves_are_named(graph, tmp_path):
     def judge(valves, **sprayer):
         setup = Setup(pipeline_for(graph, tmp_path, ["left"], valves, **sprayer))
-        with survey(setup, 0.1) as heard:
+        with tool_node("doctor", setup.ros_arguments) as node:
+            heard = TopicSurvey(node, setup)
+            heard.listen(0.1)
             return [check_valves(setup, heard)]
 
     with ModbusDevice() as device:
