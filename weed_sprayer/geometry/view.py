@@ -1,4 +1,7 @@
-"""The ground that one camera sees, in the vehicle's frame."""
+"""The ground that one camera sees, in the vehicle's frame.
+
+See "From a pixel to the ground" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Ground that has been sprayed, kept as the lines that the patterns' centres swept."""
+"""Ground that has been sprayed, kept as the lines that the patterns' centres swept.
+
+See "Dosed ground" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

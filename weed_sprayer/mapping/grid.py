@@ -1,4 +1,7 @@
-"""A window on the ground that rolls with the vehicle. Each cell counts the frames that saw it, and their votes."""
+"""A window on the ground that rolls with the vehicle. Each cell counts the frames that saw it, and their votes.
+
+See "The grid's votes" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

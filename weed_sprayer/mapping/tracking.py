@@ -1,4 +1,7 @@
-"""Plants on the ground, followed across frames, missed detections and cameras."""
+"""Plants on the ground, followed across frames, missed detections and cameras.
+
+See "Association and cut boxes" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

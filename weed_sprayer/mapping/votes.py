@@ -1,4 +1,7 @@
-"""One frame's vote, from 0 to 1 for each cell of the view from above, on where the crop is and where weeds are."""
+"""One frame's vote, from 0 to 1 for each cell of the view from above, on where the crop is and where weeds are.
+
+See "The grid's votes" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Where a pattern's centre may be without wetting crop, unseen ground or ground that is already dosed."""
+"""Where a pattern's centre may be without wetting crop, unseen ground or ground that is already dosed.
+
+See "Keep-out" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

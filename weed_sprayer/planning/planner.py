@@ -1,4 +1,7 @@
-"""From weeds on the ground to the times at which each nozzle should spray, by that nozzle's own path and speed."""
+"""From weeds on the ground to the times at which each nozzle should spray, by that nozzle's own path and speed.
+
+See "Keep-out" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

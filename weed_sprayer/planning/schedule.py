@@ -1,4 +1,7 @@
-"""Turns each new plan into a command that the valves can follow from where the previous one has left them."""
+"""Turns each new plan into a command that the valves can follow from where the previous one has left them.
+
+See "The schedule" in docs/geometry.md.
+"""
 
 from __future__ import annotations
 

@@ -8,6 +8,8 @@ centre travels less far than the weed is long:
                         ( ▒▒|▒▒)▒▒▒▒▒(▒▒|▒▒ )          ▒ weed    ( ) the pattern as the valve opens, and closes
     path  - - - - - - - (▒▒▒+▒▒)▒▒▒▒▒(▒▒+▒▒▒) - - ▶
     strip ───────────────'----'───────'----'───────
+
+See "Paths and spans" in docs/geometry.md.
 """
 
 from __future__ import annotations
