@@ -51,6 +51,7 @@ class DetectorRecipe(Recipe):
     pasted_plants: float | None = Field(default=None, ge=0, le=20, description="a picture; unset: if weeds are rare")
     harsh_light: Share = 0.6
     close_ups: Share = 0.05
+    straw: Share = 0.0
     noise: Share = 0.05
     enhancement: Share = 0.03
     teacher: str = Field(default="", description="a model of this crop, whose answers are learnt too")

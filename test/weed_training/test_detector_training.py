@@ -34,7 +34,9 @@ def scene_maker(images, lenders=(), **settings):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6))
 def test_boxes_and_masks_follow_their_plants_through_augmentation(images, seed):
-    scene = scene_maker(images, noise=0, enhancement=0, harsh_light=0, pasted_plants=2)(np.random.default_rng(seed))
+    scene = scene_maker(images, noise=0, enhancement=0, harsh_light=0, straw=0.5, pasted_plants=2)(
+        np.random.default_rng(seed)
+    )
     blue, green, red = scene.pixels.astype(int).transpose(2, 0, 1)
     for label, leaves in enumerate([green > red + 60, blue > green + 60]):
         boxed = np.zeros_like(leaves)

@@ -13,6 +13,7 @@ from weed_training import light, photometry
 from weed_training.detector.canvas import DOUBTFUL, Matrix, Scene, fill, log_uniform, moved, outlines, turn, warp
 from weed_training.detector.fields import Field, draw_field
 from weed_training.detector.pasting import paste_plant
+from weed_training.detector.straw import strew_straw
 from weed_training.image_cache import ImageCache
 from weed_training.labels.types import LabelledImage, Plant
 from weed_training.recipe import DetectorRecipe
@@ -70,6 +71,8 @@ class SceneMaker:
         for tile in tiles:
             self._draw_tile(scene, field, tile, rng)
         self._paste_plants(scene, field, rng)
+        if self._recipe.straw and rng.random() < self._recipe.straw:
+            strew_straw(scene, rng)
         pixels = scene.plain = scene.pixels
         if self._recipe.jitter or len(tiles) > 1:
             pixels = light.another_day(pixels, self._recipe.harsh_light, rng)

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 MASK_STEPS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.7)
 BOX_STEPS = (0.1, 0.15, 0.2, 0.275, 0.35, 0.45)
 FIRST_STEP = 3
+# Fallow is mostly bare ground of every kind, where a faint mask is wrong far more often than in the validation split.
+LEAST_FALLOW_STEP = 2
 # What a share of the crop wet, and the ideal's amount of ground, cost in the share of weeds hit.
 CROP_COST, GROUND_COST = 15.0, 0.1
 GROUND_ALLOWANCE = 1.15  # times the ideal's; beyond it, ground costs as much as weeds gain
@@ -57,7 +59,11 @@ def tune(detector: Detector, manifest: DetectorManifest, strips: Sequence[Strip]
     last, best = None, (FIRST_STEP, FIRST_STEP)
     while best != last:
         last, around = best, [(best[0] + crop, best[1] + weed) for crop, weed in moves]
-        inside = [place for place in around if min(place) >= 0 and max(place) < len(steps)]
+        inside = [
+            place
+            for place in around
+            if min(place) >= LEAST_FALLOW_STEP * manifest.fallow_only and max(place) < len(steps)
+        ]
         best = max(inside, key=lambda place: sum(map(merit, scores(*place))))
     first, *others = scores(*best)
     return with_steps(*best), sum(others, first)
