@@ -27,9 +27,7 @@ def main() -> None:
     parser.add_argument("--blind", action="store_true", help="give the sprayer no ground motion")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    print(
-        "| Scenario | Reachable weeds | Hit | Crop plants | Hit | Closed (s) |\n| --- | --- | --- | --- | --- | --- |"
-    )
+    print("| Scenario | Reachable weeds | Hit | Crop plants | Hit | Closed (s) |\n" + "| --- " * 6 + "|")
     for name in arguments.names:
         scenario = Scenario(**NAMED[name] | {"length": arguments.length, "rendered": not arguments.blind})
         result = figures(scenario, range(arguments.seed, arguments.seed + arguments.seeds))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.detections import Detections
+from weed_core.ground_motion import GroundMotion
 from weed_sprayer.geometry.lens import Lens
 from weed_sprayer.geometry.rig import Rig, load_rig
 from weed_sprayer.motion.odometry import Odometry
@@ -35,11 +36,13 @@ class Disc(NamedTuple):
     species: str = ""
     score: float = 0.9
     in_mask: int = 255
+    height: float = 0.0
 
 
 class Frame(NamedTuple):
     stamp: float
     detections: Detections
+    ground_motion: GroundMotion | None = None
 
 
 def rows_of_crop(length):
@@ -49,7 +52,9 @@ def rows_of_crop(length):
 
 
 class Drive:
-    def __init__(self, plants=(), rig=None, mask=True, weed_mask=False, **settings):
+    def __init__(self, plants=(), rig=None, mask=True, weed_mask=False, follows=False, **settings):
+        """With `follows`, the cameras also measure the ground's motion."""
+        self.follows, self._shown_from, self._random = follows, {}, np.random.default_rng(0)
         self.rig = rig or rig_with()
         self.plants, self.mask, self.weed_mask = list(plants), mask, weed_mask
         self.sprayer = Sprayer(self.rig, Settings(**{"crop": "soy", **settings}))
@@ -101,7 +106,8 @@ class Drive:
         boxes, shown, masks = [], [], {label: np.zeros((60, 110), np.uint8) for label in ("crop", "weed")}
         for plant in self.plants:
             offset = (complex(plant.x, plant.y) - self.position) * cmath.rect(1, -self.yaw) - complex(mount.x, mount.y)
-            u, v, radius = 550 - 1000 * offset.imag, 300 - 1000 * offset.real, 1000 * plant.radius
+            scale = 1000 / (1 - plant.height)
+            u, v, radius = 550 - scale * offset.imag, 300 - scale * offset.real, scale * plant.radius
             box = [max(u - radius, 0), max(v - radius, 0), min(u + radius, 1100), min(v + radius, 600)]
             if box[2] > box[0] + 1 and box[3] > box[1] + 1:
                 boxes.append(box)
@@ -116,11 +122,27 @@ class Drive:
             Detections(
                 xyxy, scores, labels, masks["crop"] if self.mask else None, masks["weed"] if self.weed_mask else None
             )[scores > 0],
+            self.follow_ground(camera, max((plant.height for plant in shown), default=0)) if self.follows else None,
         )
         self.deliver(camera, frame, lambda frame: self.sprayer.add_detections(self.now, camera, *frame))
         if looked := [index for index, plant in enumerate(shown) if plant.species]:
             species = [shown[index].species for index in looked]
             self.sprayer.add_species(self.now, camera, self.now, xyxy[looked], species, [0.9] * len(looked))
+
+    def follow_ground(self, camera, crop_height):
+        """Points of the soil, and of leaves so high, with a tenth of a millimetre of noise."""
+        mount, heading = self.rig.cameras[camera].mount, cmath.rect(1, self.yaw)
+        nadir = self.position + heading * complex(mount.x, mount.y)
+        since, was_at, was_heading = self._shown_from.get(camera, (0.0, nadir, heading))
+        self._shown_from[camera] = self.now, nadir, heading
+
+        def matches(count, depth):
+            offsets = self._random.uniform(-0.2, 0.2, count) + 1j * self._random.uniform(-0.45, 0.45, count)
+            pairs = np.column_stack([(nadir + heading * offsets * depth - was_at) / was_heading / depth, offsets])
+            shares = 0.5 - np.stack([pairs.imag / 1.1, pairs.real / 0.6], -1).reshape(-1, 4)
+            return (shares + self._random.normal(0, 1e-4, shares.shape)).clip(0, 1).astype(np.float32)
+
+        return GroundMotion(since, matches(40, 1), matches(8 * bool(crop_height), 1 - crop_height), 1e-4)
 
     def clearance(self, x, y):
         """From a point to the nearest spray; negative where it is wet."""

@@ -16,7 +16,7 @@ FEWEST_POINTS = 10
 STILL = 0.25  # pixels; a point that moves less may be part of the machine
 _PEAK = 4.0  # standard deviations of the correlation that make a shift worth trying
 _RIVAL = 0.6  # and this share of the best one's
-_UNLIKE = 24.0  # mean difference of two patches, in grey levels; unrelated ones differ by about 50
+_UNLIKE = 0.58  # mean difference of two patches, over their contrast; unrelated ones, or noise, give 1 or more
 _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02)
 _NARROWEST = 0.04  # the points' standard deviation in their narrowest direction, of the image's diagonal
 _STIFF = np.diag([0, 1e-9, 1e-9, 1e-6, 1e-6, 1e-6])  # keeps the fit solvable for points in a line
@@ -65,7 +65,7 @@ def track(earlier: Texture, later: Texture, points: Pixels, guesses: Pixels) -> 
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         places[found] = moved
-        found[found] = (status.ravel() == 1) & (unlike.ravel() < _UNLIKE)
+        found[found] = (status.ravel() == 1) & (unlike.ravel() < _UNLIKE * earlier.contrast(points[found]))
     return places, found & later.holds(places)
 
 

@@ -17,6 +17,7 @@ Mask = NDArray[np.uint8]
 WINDOW = 9  # pixels across the patch that stands for a point
 _MOST_PIXELS = 45_000
 _FAINT = 1.2  # grey levels; texture below this may be the sensor's noise, and is not amplified
+_GAIN = 48  # grey levels of the image that the local contrast becomes
 _LIKELY = 100  # of 255 in a mask
 _GREEN = 0.88  # red and blue are both below this share of green in a leaf that the masks may have missed
 _CELL = 8  # pixels; each cell offers its best corner
@@ -36,17 +37,23 @@ class Texture:
         grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY).astype(np.float32)
         # The finest grain is left out, because it cannot be interpolated between pixels.
         detail = cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (7, 7))
-        detail /= cv2.blur(np.abs(detail), (7, 7)) + _FAINT
+        self._contrast = cv2.blur(np.abs(detail), (7, 7))
+        detail /= self._contrast + _FAINT
         self._detail = detail
-        self.image = cv2.addWeighted(detail, 48, detail, 0, 128, dtype=cv2.CV_8U)
+        self.image = cv2.addWeighted(detail, _GAIN, detail, 0, 128, dtype=cv2.CV_8U)
 
         blue, green, red = cv2.split(small)
-        leaves = cv2.compare(cv2.max(blue, red), cv2.convertScaleAbs(green, alpha=_GREEN), cv2.CMP_LT)
+        leaves: Any = cv2.compare(cv2.max(blue, red), cv2.convertScaleAbs(green, alpha=_GREEN), cv2.CMP_LT)
         self._crop = self._likely(crop_mask)
         self._soil = ~(leaves | self._crop | self._likely(weed_mask))
 
     def shares(self, points: Pixels) -> Pixels:
         return (points * self._shrunk + 0.5) / self._frame_size
+
+    def contrast(self, points: Pixels) -> NDArray[np.float32]:
+        """The image's mean distance from plain grey, around points that it holds."""
+        x, y = points.astype(int).T
+        return np.asarray(_GAIN * self._contrast[y, x] / (self._contrast[y, x] + _FAINT))
 
     def holds(self, points: Pixels) -> NDArray[np.bool_]:
         """Whether each point's patch is inside the image, and clear of the border that the filters invent."""

@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 
 from weed_core.ground_motion import GroundMotion
+from weed_sprayer.geometry.bounce import Bounce
 from weed_sprayer.geometry.rig import Camera
 from weed_sprayer.motion.camera_step import CameraStep
 from weed_sprayer.motion.fusion import Wheels
@@ -17,6 +18,8 @@ from weed_sprayer.motion.lag import Lag
 _SHORTEST_STEP, LONGEST_STEP = 0.001, 1.0  # s
 _WILD_STEPS = 2  # in a row, from which the camera disagrees
 _GRUDGE = 1.0  # s for which it still does, if it then cannot tell
+_LEAST_BOUNCE = 0.005  # rad, or m; less may be the error of measuring it
+_BOUNCE_MEMORY = 1.0  # s
 _LEAVES = 200
 _STRAIGHT = 0.05  # rad a metre; in a sharper turn the wheels scrub
 
@@ -27,7 +30,7 @@ class CameraRecord:
         self._factor = (
             cmath.rect(camera.travel.ratio, math.radians(camera.travel.turn_deg)) if camera.travel else 1 + 0j
         )
-        self.lag = Lag()
+        self.lag, self._bounce = Lag(), 0.0
         self.doubt, self._points = "", b""
         self._heights: deque[float] = deque(maxlen=_LEAVES)
         self._by_odometry, self._by_camera = 0.0, 0j
@@ -52,8 +55,9 @@ class CameraRecord:
         travel = step.travel * self._factor
         return step._replace(values=np.array([travel.real, travel.imag, *step.values[2:]]))
 
-    def agree(self, step: CameraStep) -> None:
+    def agree(self, step: CameraStep, bounce: Bounce, duration: float) -> None:
         self._wild_steps = 0
+        self._bounce += (sum(part * part for part in bounce) - self._bounce) * min(duration / _BOUNCE_MEMORY, 1)
         self._heights.extend(step.crop_heights.tolist())
 
     def disagree(self, now: float) -> None:
@@ -69,6 +73,10 @@ class CameraRecord:
             self._by_odometry += abs(velocity) * duration
             # The vehicle is taken to go straight ahead: a wrong heading in the odometry is not the camera's error.
             self._by_camera += (travel - 1j * wheels.yaw_rate * nadir.real * duration) / self._factor
+
+    @property
+    def bounces(self) -> bool:
+        return self._bounce > _LEAST_BOUNCE**2
 
     @property
     def straight_travel(self) -> list[float]:

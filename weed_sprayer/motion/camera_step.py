@@ -13,6 +13,7 @@ from weed_sprayer.geometry.view import View
 
 _FEWEST_POINTS = 8
 _LEAST_NOISE = 5e-5  # of the camera's height, in one point
+_MOST_NOISE = 0.005  # of the view's width
 _SHORTEST_FOR_CROP = 0.015  # m; a shorter step shows too little parallax
 # Standard deviations before the points are seen. Only the soil's shape is held in: its slope and its curvature.
 _PRIOR = np.array([10, 10, 1, 0.05, 0.05, 0.1, 0.05, 0.05, 0.15, 0.15, 0.15])
@@ -29,9 +30,17 @@ class CameraStep(NamedTuple):
     def travel(self) -> complex:
         return complex(*self.values[:2])
 
+    @property
+    def travel_error(self) -> float:
+        return float(np.sqrt(max(self.covariance[0, 0], self.covariance[1, 1])))
+
+    def shift(self, nadir: complex) -> complex:
+        """Of the vehicle's origin."""
+        return self.travel - 1j * float(self.values[2]) * nadir
+
 
 def fit_step(view: View, motion: GroundMotion, bounce: Bounce) -> CameraStep | None:
-    """`bounce` is the earlier frame's. None if too few of the points are on the ground.
+    """`bounce` is the earlier frame's. None if too few points are on the ground, or they do not move as ground.
 
     A tilt shifts the picture much as travel does, and differs only in its perspective. Uneven soil imitates
     that along the travel, but not across it, so the soil's shape is fitted too and then dropped.
@@ -68,6 +77,9 @@ def fit_step(view: View, motion: GroundMotion, bounce: Bounce) -> CameraStep | N
             break
         noise = scatter
 
+    if noise > _MOST_NOISE * (view.left - view.right):
+        return None
+    values[5] -= view.height * (values[3] ** 2 + values[4] ** 2) / 2  # a tilt either way also lengthens every ray
     travel, heights = complex(*values[:2]), np.empty(0)
     if abs(travel) > _SHORTEST_FOR_CROP:
         faster = misfit[count:] / travel

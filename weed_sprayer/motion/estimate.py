@@ -18,20 +18,19 @@ from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.geometry.view import View
 from weed_sprayer.motion.camera_record import LONGEST_STEP, CameraRecord
 from weed_sprayer.motion.camera_step import CameraStep, fit_step
+from weed_sprayer.motion.correction import MOST_SLIP, Correction
 from weed_sprayer.motion.fusion import Fusion, Wheels
 from weed_sprayer.motion.odometry import Odometry, PoseHistory
 from weed_sprayer.motion.odometry_input import OdometryInput
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.settings import Settings
 
-MOST_SLIP = 0.25  # of the travel, in length and direction together, that is corrected
 MOST_LAG = 0.15  # s
 LONGEST_GAP = 0.12  # s without a step that the cameras' velocity bridges
 _HARD_BRAKING = 6.0  # m/s²
 _WILD_SHARE, _WILD_LENGTH = 0.35, 0.002  # of the odometry's step, and m, beyond which a camera's is not believed
 _ANCHOR_AGE = 0.3  # s behind the odometry at which the anchor follows it, so that late frames still find it
 _HEIGHT_DOUBT = 0.06  # m
-_USUAL_SPAN = 10.0  # m over which the usual slip is averaged
 
 
 class _Anchor(NamedTuple):
@@ -61,7 +60,7 @@ class MotionEstimate:
         self._anchor: _Anchor | None = None
         self._gaps = 0
         self._drift = ORIGIN  # the odometry's frame in ours, at the last break
-        self._usual_gain, self._measured = 1 + 0j, 0.0  # and the metres that it is from
+        self._correction = Correction()
         self._seen_until = self._seen_from = self._heard_at = self._now = -math.inf
 
     @property
@@ -100,7 +99,7 @@ class MotionEstimate:
         if camera.doubt or not self._can_compare(span):
             return
         if (step := fit_step(view, motion, self._fusion.bounce(camera.index, span[0]))) is None:
-            camera.doubt = "the soil that it shows is out of range"
+            camera.doubt = "its points do not fit the ground"
             return
         step, wheels = camera.calibrated(step), self._wheels(span)
         if self._is_wild(step, span, view.nadir, wheels):
@@ -109,8 +108,10 @@ class MotionEstimate:
                 self._on_doubt()
             return
         travel = self._take(camera, view, span, step, wheels)
-        camera.agree(step)
-        if wheels:
+        camera.agree(step, self._fusion.bounce(camera.index, span[1]), stamp - motion.since)
+        if wheels and self._slips_too_much:
+            self._on_doubt()
+        elif wheels:
             camera.compare(stamp - motion.since, travel, wheels, view.nadir)
             # Travel and tilt together are measured far better than either.
             seen = step.travel.real + view.height * float(step.values[3])
@@ -129,7 +130,7 @@ class MotionEstimate:
         if self._cameras_lead and self._anchor:
             time, (velocity, yaw_rate) = now, self._fusion.velocity_at(now)
         elif last and self._anchor:
-            time, velocity = last.stamp, last.velocity * self._fusion.gain
+            time, velocity = last.stamp, last.velocity * self._correction.applied(self._fusion.gain)
             yaw_rate = last.yaw_rate if self.odometry.tells_turns else self._fusion.velocity_at(now)[1]
         else:
             self._publish(last or self.latest)
@@ -154,7 +155,7 @@ class MotionEstimate:
         shift, turn = self._by_odometry(start, time)
         if not self.odometry.tells_turns and self._sees_ground:
             turn = self._fusion.velocity_at(time)[1] * (time - start)
-        return pose.moved(shift * self._fusion.gain, turn)
+        return pose.moved(shift * self._correction.applied(self._fusion.gain), turn)
 
     def frame_at(self, name: str, stamp: float) -> tuple[Pose, Bounce] | None:
         """Where the vehicle and this camera were when it took a frame, if that is known."""
@@ -162,7 +163,7 @@ class MotionEstimate:
         time = camera.true_time(stamp)
         if camera.disagrees(self._now) or not self.knows(time):
             return None
-        return self.pose_at(time), self._fusion.bounce(camera.index, time)
+        return self.pose_at(time), self._fusion.bounce(camera.index, time) if camera.bounces else Bounce()
 
     @property
     def reported(self) -> MotionEstimate | PoseHistory:
@@ -178,7 +179,9 @@ class MotionEstimate:
     @property
     def slip(self) -> float | None:
         """The share by which the odometry overstates the travel, while a camera measures it."""
-        return 1 / abs(self._fusion.gain) - 1 if self._measured and self._sees_ground else None
+        return (
+            1 / abs(self._correction.recent_gain) - 1 if self._correction.measured > 0.3 and self._sees_ground else None
+        )
 
     @property
     def lag(self) -> float | None:
@@ -199,7 +202,7 @@ class MotionEstimate:
             return alarms
         if not self._sees_ground and (weakness := self.odometry.weakness):
             return [Fault.NO_MOTION(f"{weakness}, and {self._why_blind}")]
-        if abs(1 / self._fusion.gain - 1) > MOST_SLIP:
+        if self._slips_too_much:
             return [Fault.SLIPPING()]
         return [Fault.LAGGING()] * (abs(self.lag or 0) > MOST_LAG)
 
@@ -208,7 +211,7 @@ class MotionEstimate:
         blind = self._now - self._heard_at > 2 and any(camera.stamp > 0 for camera in self.cameras.values())
         notes = [f"slip and bounce go unmeasured: {self._why_blind}"] * bool(moving and blind)
         uncalibrated = any(camera.calibration is None for camera in self.cameras.values())
-        if uncalibrated and self._measured > 2 and abs(self._usual_gain - 1) > 0.03:
+        if uncalibrated and self._correction.measured > 2 and abs(self._correction.usual_gain - 1) > 0.03:
             notes.append("correcting slip: if the ground is firm, check the camera's height, or calibrate the travel")
         stated = self.settings.crop_height or 0.0
         if self.settings.mode == "selective" and (self.crop_height or 0.0) > stated + _HEIGHT_DOUBT:
@@ -218,9 +221,14 @@ class MotionEstimate:
     @property
     def _sees_ground(self) -> bool:
         """One or two frames without a step are bridged."""
+        if self._now - self._heard_at > self.settings.image_timeout:
+            return False
         newest = max(camera.true_time(camera.stamp) for camera in self.cameras.values())
-        fresh = self._now - self._heard_at <= self.settings.image_timeout
-        return fresh and newest - self._seen_until <= LONGEST_GAP * 0.6
+        return newest - self._seen_until <= LONGEST_GAP * 0.6
+
+    @property
+    def _slips_too_much(self) -> bool:
+        return abs(1 - self._fusion.gain) > MOST_SLIP * abs(self._fusion.gain)
 
     @property
     def _cameras_lead(self) -> bool:
@@ -254,8 +262,8 @@ class MotionEstimate:
             return False
         else:
             velocity, slack = self._fusion.velocity_at(sum(span) / 2)[0], _HARD_BRAKING * (duration + max(gap, 0))
-        apart = abs(step.travel - 1j * step.values[2] * nadir - velocity * duration)
-        return bool(apart > slack * duration + _WILD_LENGTH + 4 * math.sqrt(step.covariance[:2, :2].trace()))
+        apart = abs(step.shift(nadir) - velocity * duration)
+        return apart > slack * duration + _WILD_LENGTH + 5 * step.travel_error
 
     def _take(
         self, camera: CameraRecord, view: View, span: tuple[float, float], step: CameraStep, wheels: Wheels | None
@@ -270,18 +278,20 @@ class MotionEstimate:
         assert self._anchor is not None
         time, pose = self._anchor
         new_time = max(end - time, 0.0)
-        shift, turn, travel = self._fusion.add(camera.index, span, new_time, step, (view.nadir, view.height), wheels)
+        shift, turn, travel = self._fusion.add(camera.index, span, new_time, step, view, wheels)
+        if wheels and new_time:
+            overrule = self.odometry.is_coarse or bool(self.odometry.weakness)
+            shift, turn = self._correction.choose(
+                (shift, turn), self._by_odometry(time, end), self._fusion.gain, overrule
+            )
         self._anchor = _Anchor(time + new_time, pose.moved(shift, turn))
         self._seen_until, self._heard_at = max(self._seen_until, end), self._now
-        if wheels and abs(1 / self._fusion.gain - 1) <= MOST_SLIP and abs(wheels.velocity) > 0.05:
-            self._measured = min(self._measured + abs(travel), _USUAL_SPAN)
-            self._usual_gain += (self._fusion.gain - self._usual_gain) * abs(travel) / max(self._measured, 1e-6)
         return travel
 
     def _coast_to(self, time: float) -> None:
         before, self._anchor = self._anchor, _Anchor(time, self.pose_at(time))
         if before:
-            self._fusion.coast(abs(self._anchor.pose.position - before.pose.position), self._usual_gain)
+            self._fusion.coast(abs(self._anchor.pose.position - before.pose.position), self._correction.usual_gain)
 
     def _publish(self, state: Odometry | None) -> None:
         if state and self.latest and state != self.latest:

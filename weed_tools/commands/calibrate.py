@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from weed_sprayer.geometry.rig import Rig
     from weed_tools.calibration.rig_file import Changes
 
-app = typer.Typer(no_args_is_help=True, help="Measure a camera's mount and the valves' delay for the rig file.")
+app = typer.Typer(
+    no_args_is_help=True, help="Measure a camera's mount and travel, and the valves' delay, for the rig file."
+)
 
 RigPath = Annotated[Path, typer.Argument(metavar="RIG", help="Your rig file. Its previous version is kept beside it.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the new values and write nothing.")]
@@ -110,6 +112,21 @@ def delay(
         raise WeedError(f"each pass needs a --speed and an --offset: there are {len(speed)} and {len(offset)}")
     rig = open_rig(rig_path)
     _apply(rig_path, rig, corrections(rig, [Pass(*each) for each in zip(speed, offset, strict=True)]), dry_run)
+
+
+@app.command()
+def travel(
+    rig_path: RigPath,
+    log: Annotated[Path, typer.Argument(help="The spray log of a straight drive on firm, level ground.")],
+    dry_run: DryRun = False,
+) -> None:
+    """Make each camera agree with the odometry where nothing slips, so that its mount's error is no slip."""
+    from weed_tools.calibration.rig_file import open_rig
+    from weed_tools.calibration.travel import travel_values
+    from weed_tools.reports.job import SprayLog
+
+    rig = open_rig(rig_path)
+    _apply(rig_path, rig, travel_values(rig, SprayLog(log)), dry_run)
 
 
 def _apply(rig_path: Path, rig: "Rig", changes: "Changes", dry_run: bool) -> None:

@@ -68,6 +68,7 @@ class SprayLog:
         self.spells: list[Spell] = []
         self.notes = Counter[str]()
         self.settings: list[dict[str, Any]] = []
+        self.travel: dict[str, tuple[float, complex]] = {}  # driving straight: by the odometry, and by each camera
         self.jumps = self.lost_records = self.damaged_lines = 0
         self.finished = False
 
@@ -76,6 +77,7 @@ class SprayLog:
         try:
             self.source, self.start = str(header["source"]), _number(header["time"])
             self.pattern_width = _number(header["rig"]["boom"]["pattern_width"])
+            self.mounts = {name: camera["mount"] for name, camera in dict(header["rig"].get("cameras", {})).items()}
             self.boom_width = _number(header["rig"]["boom"]["pitch"] * header["rig"]["boom"]["nozzles"])
         except _FAULTS:
             raise WeedError(f"{path}: its first line lacks the source, the time or the rig's boom") from None
@@ -100,6 +102,8 @@ class SprayLog:
         if kind in self._tables:
             self._tables[kind].add(record, self.jumps, len(self.fixes))
             self.notes.update(map(str, record.get("notes", ())))
+            for name, (by_odometry, forward, left) in dict(record.get("travel", {})).items():
+                self.travel[name] = _number(by_odometry), complex(_number(forward), _number(left))
         elif kind == "state":
             spell = Spell(self.duration, 0.0, str(record["state"]), tuple(map(str, record["reasons"])))
             self._end_spell()

@@ -11,6 +11,7 @@ import pytest
 from sprayer_drive import TICK, Disc, Drive
 
 from weed_core.detections import MASKS
+from weed_core.ground_motion import GroundMotion
 
 # As docs/safety.md states it: no spray lands on crop further than this past the fault's start.
 REACH, REACH_TIME = 0.15, 0.25  # m, and s of travel
@@ -90,6 +91,39 @@ FAULTS = {
 }
 
 
+def changed_motion(change):
+    """`change` takes the dice, and this frame's motion and the first such."""
+
+    def start(dice):
+        held = []
+        return lambda frame: (
+            held.append(frame.ground_motion) or [frame._replace(ground_motion=change(dice, held[-1], held[0]))]
+        )
+
+    return "camera", start
+
+
+GROUND_FAULTS = {
+    "motion frozen": ("camera", frozen("ground_motion")),
+    "motion's points frozen": changed_motion(lambda dice, motion, first: replace(motion, soil=first.soil)),
+    "motion dropped": changed_motion(lambda dice, motion, first: None),
+    "motion often dropped": changed_motion(lambda dice, motion, first: dice.choice([None, motion])),
+    "motion unsure": changed_motion(lambda dice, motion, first: GroundMotion(motion.since, doubt="blurred")),
+    "motion at rest": changed_motion(lambda dice, motion, first: replace(motion, soil=np.tile(motion.soil[:, :2], 2))),
+    "motion garbled": changed_motion(
+        lambda dice, motion, first: replace(motion, soil=np.hstack([motion.soil[:, :2], motion.soil[::-1, 2:]]))
+    ),
+}
+# The source of motion, where the cameras follow the ground too, and what may go wrong with it.
+CASES = [("", fault) for fault in FAULTS]
+CASES += [(motion, fault) for motion in ("odometry", "camera") for fault in GROUND_FAULTS]
+CASES += [("camera", fault) for fault in FAULTS if FAULTS[fault][0] == "camera" and "mask" not in fault]
+CASES += [("twist", fault) for fault in FAULTS if fault.startswith(("odometry", "twist"))]
+CASES += [("odometry", fault) for fault in ("pose frozen", "heading frozen", "odometry frozen", "odometry dropped")]
+# Those with a source take every other seed, to save time.
+RUNS = [(*case, seed) for number, case in enumerate(CASES) for seed in SEEDS if not case[0] or (number + seed) % 2]
+
+
 def course(dice, leaves):
     """The speed and yaw rate of each tick, and a row of crop with weeds between and beside its plants.
 
@@ -115,13 +149,13 @@ def course(dice, leaves):
     return ticks, [plant(along, 0, 0.04, "crop") for along in places], weeds
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("fault", FAULTS)
-def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed):
+@pytest.mark.parametrize(("motion", "fault", "seed"), RUNS)
+def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(motion, fault, seed):
     dice = random.Random(f"{fault} {seed}")
     leaves = seed % 4 >= 2 or "weed_mask" in fault
     ticks, crop, weeds = course(dice, leaves)
-    drive, (source, start) = Drive(crop + weeds, weed_mask=leaves), FAULTS[fault]
+    drive = Drive(crop + weeds, weed_mask=leaves, follows=bool(motion), motion=motion or "odometry")
+    source, start = (FAULTS | GROUND_FAULTS)[fault]
     onset, lasting = dice.uniform(0.9, 1.2), dice.choice([0.1, 0.3, 0.5]) if seed % 2 else math.inf
     began, explained = None, False
     for speed, yaw_rate in ticks:
@@ -135,7 +169,7 @@ def test_spray_stays_off_the_crop_or_the_valves_close_with_a_reason(fault, seed)
         command = drive.tick(speed, yaw_rate)
         for change in drive.sprayer.take_events().changes:
             assert change.state == "spraying" or (change.reasons and not command.windows)
-            explained |= change.state != "spraying" and drive.position.real <= limit
+            explained |= began is not None and change.state != "spraying" and drive.position.real <= limit
     assert began
     if any(map(drive.wets, crop)):
         assert explained
