@@ -47,6 +47,34 @@ def test_harder_scenarios_hit_the_weeds_spare_the_crop_and_dose_nothing_twice(na
     assert ours["reachable_weeds_hit"] > 0.95 and ours["crop_hit"] == 0 and ours["dosed_twice"] < 0.001
 
 
+def test_on_rendered_ground_the_camera_corrects_slip_and_bounce_beside_a_tall_crop():
+    faults = NAMED["all-at-once"] | {"length": 8, "settling": 1, "speed": (2, 3), "weeds_per_m2": 10}
+    result, blind = figures(Scenario(**faults)), figures(Scenario(**faults | {"rendered": False}))["sprayer"]
+    assert result["sprayer"]["reachable_weeds_hit"] > 0.95 and result["sprayer"]["crop_hit"] == 0
+    assert result["last_slip"] == pytest.approx(0.06, abs=0.01) and blind["reachable_weeds_hit"] < 0.8
+
+
+RIG = """
+cameras: {front: {mount: {x: 1.6, y: 0.2, z: 0.7, pitch_deg: -15, yaw_deg: 180}, field_of_view_deg: 65}}
+boom: {x: 0.9, y: 0.2, nozzles: 12, pitch: 0.07, pattern_width: 0.09, pattern_length: 0.03, flow_l_per_min: 0.2}
+timing: {open_delay: 0.03, close_delay: 0.02, flight_time: 0.02, min_pulse: 0.02}
+speed: {min: 1.2, max: 2.5}
+ground: {z: -0.3}
+"""
+
+
+def test_it_takes_a_rig_file_as_it_is(tmp_path):
+    (rig := tmp_path / "rig.yaml").write_text(RIG)
+    (short := tmp_path / "short.yaml").write_text("{length: 6, rendered: true, slip: [0.05, 0.05], weeds_per_m2: 10}")
+    assert load_scenario(str(rig)).rig() == load_rig(rig)
+    result = figures(load_scenario(str(short), str(rig)))
+    assert result["sprayer"]["reachable_weeds_hit"] > 0.9 and result["sprayer"]["crop_hit"] == 0
+    assert result["ideal"]["reachable_weeds_hit"] == 1 and result["ideal"]["crop_hit"] == 0
+    rig.write_text(RIG.replace("mount: {x: 1.6, y: 0.2, z: 0.7, pitch_deg: -15, yaw_deg: 180}, ", ""))
+    with pytest.raises(WeedError, match=r"give cameras\.front\.mount"):
+        load_scenario(str(rig))
+
+
 def test_the_score_notices_a_badly_mounted_camera():
     ours = figures(Scenario(mount_error_deg=5, length=15))["sprayer"]
     assert ours["reachable_weeds_hit"] < 0.5 and ours["crop_hit"] > 0
@@ -78,7 +106,7 @@ def test_areas_and_distances_in_a_turn_agree_with_plain_geometry():
 
 def test_a_weed_is_reachable_from_3_cm_off_the_crop():
     world = World(Scenario(turn_share=0), 0)
-    world.crop = plants((5, 0, 0.1))
+    world.keep_out = plants((5, 0, 0.1))
     weeds = plants((5, 0, 0.02), (5.129, 0, 0.02), (5.131, 0, 0.02), (9, 0.52, 0.05))
     assert reachable(world, weeds).tolist() == [False, False, True, False]
 
