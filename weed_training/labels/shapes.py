@@ -79,7 +79,7 @@ def check_mask_size(width: float, height: float, what: str) -> None:
 
 def _joined(outer: NDArray[np.int32], holes: Iterable[NDArray[np.int32]]) -> NDArray[np.int32]:
     """One ring that steps into each hole and back, so that filling it leaves the holes empty."""
-    detours = defaultdict(list)
+    detours: dict[int, list[NDArray[np.int32]]] = defaultdict(list)
     for hole in holes:
         nearest = int(np.abs(outer - hole[0]).sum(1).argmin())
         detours[nearest] += [hole, hole[:1], outer[nearest : nearest + 1]]
