@@ -16,7 +16,7 @@ from weed_detector.node import DetectorNode
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import allowed_values, describe, is_live
 from weed_ros.topics import type_name
-from weed_sprayer.safety.faults import Effect, Fault
+from weed_sprayer.safety.faults import AIM_ONLY, Effect, Fault
 from weed_sprayer.sprayer_node import SprayerNode
 from weed_sprayer.valves_node import ValvesNode
 
@@ -46,6 +46,8 @@ MEANINGS = {
     "ground_motion*": "Points of the soil in this frame and the one before, or why there are none.",
     "species*": "The boxes that the classifier looked at, with species best first",
     "annotated*": "The frame with its boxes, at most 960 px wide; drawn only while someone subscribes",
+    "preview*": "The frame at most 640 px wide, five times a second; made only while someone subscribes",
+    "spray_mask*": "mono8, spanning the image of each preview: the planned spray; made only while someone subscribes",
     "image_fault*": "Why the camera's frames must not be sprayed from; empty when they are fine",
     "image_size*": "The width and height of the camera's frames, which must be those of `camera_info`",
     "detector_info": "The detector's crop, classes, engine, mask thresholds and verdict",
@@ -53,11 +55,12 @@ MEANINGS = {
     "classifier_info": "The classifier's crop, species and engine",
     "classifier_labels": "The classifier's species and threshold",
     "odom": "The vehicle's pose and twist. With `motion: twist`, a `TwistStamped` here or on `twist` will do",
-    "fix": "Where on Earth the vehicle is, for the spray log; optional",
+    "fix": "Where on Earth the vehicle is, for the spray log and for [zones](zones.md)",
     "estop": "True closes all valves until the next `arm`. `estop_topics` names more",
     "inhibit": "True closes all valves while it lasts. `inhibit_topics` names more",
     "heartbeat": "With `require_heartbeat`, its silence closes all valves",
     "arm": "Service. True arms, or says why not; false disarms",
+    "fire": "A held button that [fires nozzles by hand](safety.md#firing-by-hand)",
     "spray_command": "When each valve is energised; it expires",
     "valve_status": "What the valves are doing, and every switch",
     "sprayer_status": "Whether it may spray, why not, and what it has done",
@@ -65,8 +68,11 @@ MEANINGS = {
     "markers": "Plants and nozzles, for RViz",
     "/diagnostics": "Each node's rates, latency, skipped frames, engine and problems, once a second",
 }
-FOOTNOTE = "\nWhere the rig gives a camera no mount, the sprayer also reads `/tf_static`.\n"
-FOOTNOTE += "Where nobody publishes `image_size`, it takes one image whenever a camera's detections start.\n"
+FOOTNOTE = """
+Where the rig gives a camera no mount, the sprayer also reads `/tf_static`.
+Where nobody publishes `image_size`, it takes one image whenever a camera's detections start.
+The [cab](cab.md) node sends `fire`, calls `arm`, and subscribes only while somebody looks.
+"""
 FAULTS = "<!-- The table is written by `make docs`, from weed_sprayer/safety/faults.py. -->\n\n"
 ROS_OWN = ("rcl_interfaces", "lifecycle_msgs", "type_description_interfaces")
 
@@ -122,10 +128,14 @@ def safety_page() -> str:
         ]
         real = " (real valves only)" * (Effect.REAL_ONLY in fault.effect)
         says = fault.text.format("…") if fault.text != "{}" else "*The cause*"
-        rows.append([fault.name.replace("_", " ").capitalize(), ", ".join(effects) + real, fault.cause, says])
+        by_hand = "allowed" if fault in AIM_ONLY or fault.effect == Effect.NOTED else "no"
+        rows.append([fault.name.replace("_", " ").capitalize(), ", ".join(effects) + real, by_hand, fault.cause, says])
     before, _, rest = Path(__file__).with_name("safety.md").read_text("utf-8").partition(FAULTS)
     return (
-        before + FAULTS + table(["Fault", "Effect", "When", "The status says"], rows) + rest[rest.index("\n\n") + 1 :]
+        before
+        + FAULTS
+        + table(["Fault", "Effect", "By hand", "When", "The status says"], rows)
+        + rest[rest.index("\n\n") + 1 :]
     )
 
 

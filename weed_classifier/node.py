@@ -78,6 +78,8 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
             announcer.announce_threshold(classifier.manifest.threshold)
             self.subscribe(ModelInfo, "detector_info", self._on_detector, qos=LATCHED, optional=True)
             self._channels = [_Channel(self, classifier, camera) for camera in self.settings.cameras or [""]]
+        else:  # or the sprayer would go on holding an earlier model's classifier against the detector
+            self.publisher(ModelInfo, "classifier_info", LATCHED).publish(ModelInfo())
 
     def apply(self, settings: ClassifierSettings) -> None:
         if self.active:

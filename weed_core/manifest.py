@@ -70,6 +70,10 @@ class Manifest(Record):
     accuracy: dict[str, float] = {}
     sha256: dict[str, str] = {}
 
+    @property
+    def checksum(self) -> str:
+        return self.sha256.get("weights.safetensors", "")
+
     @model_validator(mode="after")
     def _crop_classes_are_classes(self) -> Manifest:
         if strangers := set(self.crop_classes) - set(self.classes):

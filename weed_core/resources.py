@@ -1,5 +1,6 @@
 """Where the shipped models and configuration are, in a checkout, a wheel or a colcon install."""
 
+import os
 from pathlib import Path
 
 
@@ -9,6 +10,11 @@ def shipped_models() -> Path:
 
 def shipped_config() -> Path:
     return _shipped("config")
+
+
+def own_folder() -> Path:
+    """For what a machine keeps between runs."""
+    return Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser() / "weed_detector"
 
 
 def _shipped(folder: str) -> Path:

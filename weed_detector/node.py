@@ -19,6 +19,7 @@ from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.frame_store import FrameStore
 from weed_core.image_health import USUAL_LAG
 from weed_core.pixels import Picture
+from weed_core.previews import PreviewClock, preview
 from weed_detector import Detector
 from weed_detector.doubtful import DoubtfulFrames, is_doubtful
 from weed_detector.frame_step import FrameStep
@@ -132,6 +133,8 @@ class _Channel:
         self._motion = node.publisher(GroundMotion, camera_topic(camera, "ground_motion"))
         self._familiarity = node.publisher(Familiarity, camera_topic(camera, "familiarity"))
         self._annotated = node.publisher(Image, camera_topic(camera, "annotated"), 1)
+        self._previews = node.publisher(Image, camera_topic(camera, "preview"), 1)
+        self._preview_clock = PreviewClock()
         self._faults = node.publisher(String, camera_topic(camera, "image_fault"), LATCHED)
         self._sizes = node.publisher(RegionOfInterest, camera_topic(camera, "image_size"), LATCHED)
         self._fault: str | None = None
@@ -175,6 +178,8 @@ class _Channel:
             node.store.put(self._camera, nanoseconds, picture, finished - started)
         if node.doubtful and not self._fault and is_doubtful(detections, node.detector.threshold):
             node.doubtful.offer(self._camera, picture, detections, finished)
+        if self._preview_clock.due(nanoseconds) and self._previews.get_subscription_count():
+            self._previews.publish(image_message(preview(picture), frame_header(frame)))
         if self._annotated.get_subscription_count():
             self._annotate(picture, detections, frame_header(frame))
 

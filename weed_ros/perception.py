@@ -53,6 +53,7 @@ class Announcer:
     def __init__(self, node: ManagedNode, role: str, manifest: Manifest, **details: object) -> None:
         self._node, self._classes = node, list(manifest.classes)
         info = ModelInfo(crop=manifest.crop, classes=self._classes, crop_classes=list(manifest.crop_classes), **details)
+        info.checksum = manifest.checksum
         info.header.stamp = node.get_clock().now().to_msg()
         node.publisher(ModelInfo, f"{role}_info", LATCHED).publish(info)
         self._labels = node.publisher(LabelInfo, f"{role}_labels", LATCHED)

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from weed_core.errors import WeedError
+
 if TYPE_CHECKING:
     from rclpy.node import Node
 
 MAX_CAMERAS = 16
+OWN_IMAGES = ("crop_mask", "weed_mask", "spray_mask", "annotated", "preview")  # which no camera sends
 
 
 def _check_cameras(names: list[str]) -> list[str]:
@@ -29,6 +32,13 @@ Cameras = Annotated[
     ),
     AfterValidator(_check_cameras),
 ]
+
+
+def ros_name(name: str) -> str:
+    """The name, once checked."""
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", name, re.ASCII):
+        raise WeedError(f"'{name}' is not a ROS name: use letters, digits, _ and /, with no digit after a /")
+    return name
 
 
 def camera_topic(camera: str, topic: str) -> str:
@@ -51,9 +61,7 @@ def explain_silence(node: Node, topic: str, message_types: list[Any]) -> str:
     others = [
         name
         for name, types in node.get_topic_names_and_types()
-        if set(types) & set(wanted)
-        and not name.endswith(("/crop_mask", "/weed_mask", "/annotated"))
-        and node.count_publishers(name)
+        if set(types) & set(wanted) and name.rpartition("/")[2] not in OWN_IMAGES and node.count_publishers(name)
     ]
     instead = f"of its type there is {', '.join(sorted(others)[:8])}" if others else f"no topic carries {wanted[0]}"
     return f"waiting for {topic}: nobody publishes it; {instead}"

@@ -27,6 +27,7 @@ class Command:
 
     stamp: float
     windows: tuple[Window, ...] = ()
+    by_hand: bool = False
 
     @property
     def expires(self) -> float:

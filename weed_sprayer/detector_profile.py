@@ -17,17 +17,22 @@ class DetectorProfile(NamedTuple):
     crop_mask_threshold: float = CROP_MASK_THRESHOLD
     weed_mask_threshold: float = WEED_MASK_THRESHOLD
     masks: frozenset[str] = frozenset()  # that it promises with every frame
+    name: str = ""  # empty for a detector that announces none
+    checksum: str = ""
 
     @classmethod
-    def of(cls, model: Any) -> DetectorProfile:
+    def of(cls, model: Any, name: str = "") -> DetectorProfile:
         """From a detector's manifest or its ModelInfo, in which a threshold of 0 means that it has none."""
         crop, weed = (value if 0 < value < 1 else 0 for value in (model.crop_mask_threshold, model.weed_mask_threshold))
         verdict = model.verdict if model.verdict in _WORST_FIRST else "unfit"
-        masks = frozenset(name for name in MASKS if getattr(model, f"has_{name}", False))
-        return cls(verdict, not model.fallow_only, crop or CROP_MASK_THRESHOLD, weed or WEED_MASK_THRESHOLD, masks)
+        masks = frozenset(mask for mask in MASKS if getattr(model, f"has_{mask}", False))
+        thresholds = crop or CROP_MASK_THRESHOLD, weed or WEED_MASK_THRESHOLD
+        return cls(verdict, not model.fallow_only, *thresholds, masks, name, model.checksum)
 
 
 def most_cautious(profiles: Iterable[DetectorProfile]) -> DetectorProfile:
-    verdicts, tells_crop, crop, weed, masks = zip(*list(profiles) or [DetectorProfile()], strict=True)
+    verdicts, tells_crop, crop, weed, masks, *identity = zip(*list(profiles) or [DetectorProfile()], strict=True)
     promised = frozenset.intersection(*masks)  # nothing says which detector serves which camera
-    return DetectorProfile(min(verdicts, key=_WORST_FIRST.index), all(tells_crop), min(crop), max(weed), promised)
+    name, checksum = (" and ".join(sorted(set(each))) for each in identity)
+    verdict = min(verdicts, key=_WORST_FIRST.index)
+    return DetectorProfile(verdict, all(tells_crop), min(crop), max(weed), promised, name, checksum)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,6 +15,25 @@ from weed_sprayer.geometry.rig import Mount
 from weed_sprayer.motion.odometry import Odometry
 
 MAX_FRAMES = 10_000
+FIX_PATIENCE = 0.2  # s by which a fix may lie outside the motion that is known
+_FIX, _UNKNOWN_COVARIANCE = 0, 0  # a lower status is no fix, or not known
+
+
+class Fix(NamedTuple):
+    stamp: float
+    degrees: complex  # longitude + i·latitude
+    valid: bool
+    sigma: float | None  # m, in the direction in which it is largest; None if the receiver does not say
+
+
+def read_fix(message: Any) -> Fix:
+    """From sensor_msgs/NavSatFix."""
+    stamp, degrees = message.header.stamp, complex(message.longitude, message.latitude)
+    valid = message.status.status >= _FIX and abs(degrees.imag) <= 90 and abs(degrees.real) <= 180 and degrees != 0
+    east, both, _, _, north = map(float, message.position_covariance[:5])
+    variance = (east + north) / 2 + math.hypot((east - north) / 2, both)
+    known = message.position_covariance_type != _UNKNOWN_COVARIANCE and variance > 0
+    return Fix(stamp.sec + stamp.nanosec * 1e-9, degrees, bool(valid), math.sqrt(variance) if known else None)
 
 
 def read_odometry(message: Any) -> Odometry:

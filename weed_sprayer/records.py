@@ -19,6 +19,11 @@ OUTSIDE_BOOM = "outside the boom"
 VALVES_CLOSED = "valves closed"
 OUT_OF_TIME = "no time for a pulse"
 NOT_REACHED = "not reached"
+PARTLY_WET = "partly wet"
+REPEAT = "repeat"  # a further track on a weed that is counted by another
+
+# Why ground was skipped.
+BLIND, UNFAMILIAR, PAUSED, NO_SPRAY_ZONE = "blind", "unfamiliar", "paused", "no-spray zone"
 
 
 class Plant(NamedTuple):
@@ -31,7 +36,7 @@ class Plant(NamedTuple):
     species: str  # empty until the classifier has looked
     species_score: float
     state: str  # while tracked: tentative, target, spared or sprayed; at the end: sprayed, left (a weed) or spared
-    reason: str  # why a weed is left alone
+    reason: str  # why a weed is left alone, or why a track counts as none
 
     def placed(self, frame: Pose) -> Plant:
         place = frame.to_world(complex(self.x, self.y))
@@ -57,6 +62,13 @@ class Pulse(NamedTuple):
         return self._replace(x0=first.real, y0=first.imag, x1=last.real, y1=last.imag)
 
 
+class Skipped(NamedTuple):
+    """Ground that the boom passed over, and on which weeds may have been left unseen."""
+
+    cause: str
+    corners: tuple[complex, ...]  # four, in order round it
+
+
 class StateChange(NamedTuple):
     """The state changed, or the set of faults did."""
 
@@ -72,6 +84,8 @@ class Events:
     pulses: list[Pulse] = field(default_factory=list)
     plants: list[Plant] = field(default_factory=list)  # each once, as it is forgotten, with its fate
     changes: list[StateChange] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    by_hand: list[Pulse] = field(default_factory=list)
 
 
 @dataclass
@@ -80,12 +94,19 @@ class Totals:
     weeds_left: dict[str, int] = field(default_factory=dict)  # by reason
     area_covered: float = 0.0  # m² that the boom passed over going forward, armed and not inhibited
     area_sprayed: float = 0.0  # m²
-    liquid_used: float = 0.0  # litres
+    liquid_used: float = 0.0  # litres, without what was fired by hand
+    area_tended: float = 0.0  # m² of the covered that was not skipped
+    area_skipped: dict[str, float] = field(default_factory=dict)  # m² by cause, also under an inhibit or a latch
+    blanket_liquid: float = 0.0  # litres that open nozzles would have put on the tended ground
+
+    @property
+    def liquid_saved(self) -> float:
+        return max(self.blanket_liquid - self.liquid_used, 0.0)
 
 
 @dataclass(frozen=True)
 class Status:
-    state: str  # disarmed, spraying, paused (clears itself) or latched (needs a new arm)
+    state: str  # disarmed, spraying, paused (clears itself), latched (needs a new arm) or firing (by hand)
     armed: bool
     reasons: tuple[str, ...]  # why all or some valves are held closed
     notes: tuple[str, ...]  # what is degraded without closing anything
@@ -96,3 +117,6 @@ class Status:
     totals: Totals
     slip: float | None = None  # the share by which the odometry overstates the travel, while a camera measures it
     lag: float | None = None  # s by which the images' stamps are late, once a change of speed has shown it
+    min_speed: float = 0.0  # m/s
+    remedies: tuple[str, ...] = ()  # for each of the reasons
+    fire_refusals: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from weed_core.errors import WeedError
 from weed_core.frame_result import FrameResult
 from weed_sprayer.command import Command
 from weed_sprayer.geometry.rig import Rig, load_rig
-from weed_sprayer.readings import StaticFrames, read_lens, read_odometry, read_twist
+from weed_sprayer.readings import StaticFrames, read_fix, read_lens, read_odometry, read_twist
 from weed_sprayer.records import Events, Status
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_sprayer.sprayer import Sprayer
@@ -38,7 +38,7 @@ class Session:
         self.rig, self._rectified, self._complain = load_rig(settings.rig), settings.rectified, complain
         self.prefixes = topic_prefixes(self.rig, settings.cameras)
         self.sprayer = Sprayer(self.rig, settings)
-        self.log = Recorder(log, source, self.rig, settings, self.sprayer.motion, settings.antenna)
+        self.log = Recorder(log, source, self.rig, settings, self.sprayer.motion)
         self._has_poses = settings.motion == "odometry"
         self.odometry_frame = "" if self._has_poses else OWN_FRAME
         self.valves: Any = None  # their last status
@@ -58,6 +58,10 @@ class Session:
         if message.child_frame_id != self._vehicle_frame:
             self._vehicle_frame = message.child_frame_id
             self._place_cameras()
+
+    def on_fix(self, now: float, message: Any) -> None:
+        self.sprayer.add_fix(now, fix := read_fix(message))
+        self.log.add_fix(fix)
 
     def on_transforms(self, message: Any) -> None:
         self._transforms.add(message)
@@ -111,6 +115,7 @@ class Session:
         command = self.sprayer.finish(now) if last else self.sprayer.plan(now)
         events = self.sprayer.take_events()
         self.log.add_events(now, events)
+        self.log.name_model(now, self.sprayer.detector)
         return command, events
 
     def status(self, now: float) -> Status:

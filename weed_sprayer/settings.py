@@ -48,6 +48,16 @@ class Settings(StopSettings, Description):
         default=None, gt=0, description="The label's highest dose. A nozzle too slow to stay below it closes (L/ha)"
     )
 
+    zones: str = Field(default="", description="A GeoJSON file of the field's boundary and no-spray zones")
+    antenna_x: float = Field(default=0.0, ge=-20, le=20, description="The GNSS antenna's place, forward (m)")
+    antenna_y: float = Field(default=0.0, ge=-20, le=20, description="The GNSS antenna's place, to the left (m)")
+    fix_sigma: float | None = Field(
+        default=None, gt=0, le=10, description="The standard deviation of a receiver that states none, for zones (m)"
+    )
+    fix_timeout: float = Field(
+        default=1.5, gt=0, le=5, description="With zones, all close when the fix is this old (s)"
+    )
+
     second_opinion: bool = Field(default=True, description="Spare a weed that the classifier takes for crop")
     spare_score: float = Field(
         default=0.5, ge=0, le=1, description="The classifier's mean score for crop that spares it"
@@ -71,6 +81,16 @@ class Settings(StopSettings, Description):
         default=0.05, gt=0, le=1, description="A pose this far from where its twist leads latches a stop (m)"
     )
 
+    @property
+    def antenna(self) -> complex:
+        return complex(self.antenna_x, self.antenna_y)
+
+    @model_validator(mode="after")
+    def _zones_know_the_antenna(self) -> Settings:
+        if self.zones and not {"antenna_x", "antenna_y"} <= self.model_fields_set:
+            raise ValueError("zones need antenna_x and antenna_y: the GNSS antenna's place in the rig's frame")
+        return self
+
     @model_validator(mode="after")
     def _lists_agree(self) -> Settings:
         for first, second in (("crop_classes", "weed_classes"), ("leave_species", "target_species")):
@@ -83,6 +103,7 @@ class Settings(StopSettings, Description):
         return self
 
 
+FIXED = (*StopSettings.model_fields, "motion")  # while the sprayer runs
 # Changing one of these latches an armed sprayer.
 MEANING = ("mode", "crop_classes", "weed_classes")
 SAFER: Safer = {
@@ -91,7 +112,7 @@ SAFER: Safer = {
     # Unset means the model's, which may be either higher or lower.
     "crop_mask_threshold": lambda new, old: None not in (new, old) and new <= old,
     "weed_mask_threshold": lambda new, old: None not in (new, old) and new >= old,
-    **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], le),
+    **dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout", "fix_timeout"], le),
     "max_dose": lambda new, old: new is not None and (old is None or new < old),
     "crop_height": lambda new, old: new is not None and new >= (old or 0),
     "leave_species": lambda new, old: set(new) >= set(old),

@@ -8,8 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.detections import WEED, Detections
 from weed_core.errors import WeedError
@@ -27,19 +29,22 @@ from weed_sprayer.geometry.view import View
 from weed_sprayer.mapping.field import Field
 from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.planning.outlook import outlook
 from weed_sprayer.planning.planner import Planner
 from weed_sprayer.planning.schedule import PulseRequest, Schedule
+from weed_sprayer.readings import Fix
 from weed_sprayer.records import Events, Plant, Status
 from weed_sprayer.safety import arming
 from weed_sprayer.safety.camera_stream import MAX_BOXES, CameraStream
 from weed_sprayer.safety.familiarity import FamiliarityWatch
 from weed_sprayer.safety.faults import Alarm, Fault
 from weed_sprayer.safety.freshness import Freshness
-from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms
-from weed_sprayer.safety.state import Safety
-from weed_sprayer.safety.stops import ESTOP, INHIBIT, StopInputs, StopSettings
-from weed_sprayer.settings import MEANING, SAFER, Settings
+from weed_sprayer.safety.nozzles import coverage_alarms, speed_alarms, standstill_alarms
+from weed_sprayer.safety.state import FIRING, Safety
+from weed_sprayer.safety.stops import ESTOP, INHIBIT, StopInputs
+from weed_sprayer.settings import FIXED, MEANING, SAFER, Settings
 from weed_sprayer.spray_log.ledger import Ledger
+from weed_sprayer.zones.geofence import Geofence
 
 _SWEEP = 0.15  # m between two looks for plants to forget
 _CLOCK_JITTER = 0.001  # s
@@ -59,6 +64,11 @@ class Sprayer:
         self._planner = Planner(rig, settings.crop_margin)
         self._schedule = Schedule(rig.timing, rig.boom.nozzles)
         self._ledger = Ledger(rig, self.motion)
+        self._geofence = Geofence(rig, settings, self.motion) if settings.zones else None
+        self._nozzles = rig.boom.x + 1j * rig.boom.nozzle_y
+        self._allowed: Flags | None = None  # by the last plan
+        self._by_hand = False  # and whether it was
+        self._on_the_job = False  # from arming until somebody disarms: a driver may not notice a latch
         self._now = -math.inf
         self._swept_at = 0j
         self._detector_crop = ""
@@ -68,6 +78,20 @@ class Sprayer:
     def hardware(self) -> bool:
         return self._safety.hardware
 
+    @property
+    def detector(self) -> DetectorProfile:
+        return self._field.detector
+
+    @property
+    def awaited(self) -> list[str]:
+        """What arming needs, and has not been heard yet."""
+        detector = self._detector_crop or any(each.fresh.heard > 0 for each in self._streams.values())
+        heard: dict[str, object] = {"the detector": detector or self.settings.weed_classes}
+        heard |= {"the valves": self._valves.heard > 0}
+        heard |= {f"camera {name}": stream.lens or not self.hardware for name, stream in self._streams.items()}
+        heard |= {topic: each.fresh.heard > 0 for topic, each in self.stops.switches.items() if each.declared}
+        return [name for name, is_heard in heard.items() if not is_heard]
+
     # The set-up
 
     def configure(self, settings: Settings) -> None:
@@ -76,7 +100,7 @@ class Sprayer:
         Changing what counts as crop latches an armed sprayer. Otherwise it raises WeedError for whatever is less safe.
         """
         old, new = (each.model_dump(include=set(Settings.model_fields)) for each in (self.settings, settings))
-        if any(old[name] != new[name] for name in (*StopSettings.model_fields, "motion")):
+        if any(old[name] != new[name] for name in FIXED):
             raise WeedError("the stop inputs and `motion` cannot change while the sprayer runs")
         if any(old[name] != new[name] for name in MEANING):
             self._forget_plants()
@@ -84,6 +108,10 @@ class Sprayer:
                 self._safety.latch(Fault.JOB_CHANGED())
         if self._safety.armed:
             refuse_loosening(old, new, SAFER)
+        if any(old[name] != new[name] for name in ("zones", "antenna_x", "antenna_y")):
+            self._geofence = Geofence(self.rig, settings, self.motion) if settings.zones else None
+        elif self._geofence:
+            self._geofence.settings = settings
         self.settings = self.motion.odometry.settings = settings
         self._field.configure(settings)
         self._planner = Planner(self.rig, settings.crop_margin)
@@ -133,6 +161,8 @@ class Sprayer:
             problem = f"wired for {nozzle_count} nozzles, but the rig has {self.rig.boom.nozzles}"
         self._valves.hear(now, problem)
         became_real, self._safety.hardware = hardware and not self.hardware, hardware
+        if became_real:
+            self._safety.button.end()
         if became_real and self._safety.armed:
             self._safety.latch(Fault.VALVES_BECAME_REAL())
 
@@ -144,10 +174,20 @@ class Sprayer:
         if not self._safety.armed:  # a detector that announces nothing may have been exchanged for one without masks
             for stream in self._streams.values():
                 stream.masks = set(self._field.detector.masks)
-        return self._safety.arm(self._alarms(now))
+        refusal = self._safety.arm(self._alarms(now))
+        self._on_the_job |= not refusal
+        return refusal
 
     def disarm(self) -> None:
-        self._safety.armed = False
+        self._safety.disarm()
+        self._on_the_job = False
+        self._ledger.end_drive()
+
+    def fire(self, now: float, stamp: float, press: str, nozzles: Sequence[int]) -> None:
+        """A button for these nozzles was still held at `stamp`. None, or one that the boom lacks, releases it."""
+        self._tick(now)
+        every = range(self.rig.boom.nozzles)
+        self._safety.button.hear(now, stamp, press, np.isin(every, nozzles) & (max(nozzles, default=0) in every))
 
     def set_estop(self, pressed: bool, topic: str = ESTOP) -> None:
         self.stops.switches[topic].hear(self._now, pressed)
@@ -184,6 +224,11 @@ class Sprayer:
     def add_odometry(self, now: float, odometry: Odometry) -> None:
         self._tick(now)
         self.motion.add_odometry(now, odometry)
+
+    def add_fix(self, now: float, fix: Fix) -> None:
+        self._tick(now)
+        if self._geofence:
+            self._geofence.add(now, fix)
 
     def add_detections(
         self, now: float, camera: str, stamp: float, detections: Detections, ground_motion: GroundMotion | None = None
@@ -224,15 +269,33 @@ class Sprayer:
         """Call at 50 Hz or faster, and send every command to the valves."""
         self._tick(now)
         self.motion.update(now)
-        allowed, state, reasons, _ = self._safety.update(self._alarms(now))
-        self._ledger.record_state(now, state, reasons)
-        command = self._schedule.revise(now, self._requests(now, allowed), allowed)
+        allowed, state, reasons, _ = self._safety.update(alarms := self._alarms(now))
+        self._ledger.record_state(now, state, tuple(reasons))
+        self._ledger.coverage.hear(alarms, allowed)
+        if state == FIRING and allowed is not None:
+            until = self._safety.button.until
+            requests = [PulseRequest(n, now, until, now, until) for n in np.flatnonzero(allowed).tolist()]
+        else:
+            requests = self._requests(now, allowed)
+        command = self._schedule.revise(now, requests, allowed)
         self._record_pulses()
-        return command
+        self._allowed, self._by_hand = allowed, state == FIRING
+        return replace(command, by_hand=True) if self._by_hand else command
+
+    def outlook(self, camera: str, stamp: float) -> NDArray[np.uint8] | None:
+        """Where in this frame spray is planned or, while disarmed, would be. None if the frame cannot be placed."""
+        if (placed := self._place(self._streams[camera], stamp)) is None:
+            return None
+        (view, pose), field, boom = placed, self._field, self.rig.boom
+        rows = field.targets(np.arange(len(field.tracks)))
+        weeds = field.weeds(rows, pose.to_vehicle(field.tracks.position[rows]))
+        allowed = self._allowed if self._safety.armed else np.ones(boom.nozzles, bool)
+        allowed = np.zeros(boom.nozzles, bool) if allowed is None else allowed
+        return outlook(boom, self._planner.keep_out, view, pose, field.surroundings(), weeds, allowed)
 
     def status(self, now: float) -> Status:
         self._tick(now)
-        _, state, reasons, noted = self._safety.update(self._alarms(now))
+        _, state, reasons, noted = self._safety.update(alarms := self._alarms(now))
         speed = self.motion.latest.vx if self.motion.latest else 0.0
         notes = [*noted, self._field.opinion.note(now), *self.motion.notes()]
         if 0 < (max_speed := self._max_speed()) < min(speed, self.rig.speed.max):
@@ -243,7 +306,7 @@ class Sprayer:
         return Status(
             state,
             armed,
-            reasons,
+            tuple(reasons),
             tuple(filter(None, notes)),
             speed,
             max_speed,
@@ -252,6 +315,9 @@ class Sprayer:
             totals,
             self.motion.slip,
             self.motion.lag,
+            max(self.rig.speed.min, self.rig.boom.dose(1.0) / (self.settings.max_dose or math.inf)),
+            tuple(reasons.values()),
+            self._safety.fire_refusals(alarms),
         )
 
     def speed_advice(self) -> str:
@@ -292,6 +358,7 @@ class Sprayer:
                 switch.fresh.forget()
             self._inhibited_at = -math.inf
         self._now = now
+        self._safety.button.expire(now)
         self.review_stops()
 
     def _in_place(self, stream: CameraStream, stamp: float) -> bool:
@@ -309,6 +376,7 @@ class Sprayer:
         self._schedule.revise(self._now, [], None)
         self._record_pulses()
         self._forget_plants()
+        self._ledger.end_drive()
         # After a silence it may be the vehicle that moved, and then the spray lies where it was recorded.
         last = self.motion.latest
         if last and jumped_to and jumped_to.stamp - last.stamp <= self.settings.odometry_timeout:
@@ -320,6 +388,8 @@ class Sprayer:
         step = last.pose.to_vehicle(pose.position).real
         if self._safety.armed and self._inhibited_at < self._now and odometry.vx > 0:
             self._ledger.totals.area_covered += step * self.rig.boom.width
+        if self._on_the_job and step > 0 and odometry.moves:
+            self._ledger.record_drive(last.pose, pose, odometry.vx, field.is_seen(pose.to_world(self._nozzles)))
         if abs(pose.position - self._swept_at) > _SWEEP or field.dosed.returns(pose):
             self._swept_at = pose.position
             self._ledger.record_plants(field.retire_passed(pose))
@@ -351,6 +421,8 @@ class Sprayer:
         alarms = self._set_up + self.stops.alarms(now)
         alarms += self._heartbeat.alarms(now, settings.heartbeat_timeout) if settings.require_heartbeat else []
         alarms += self.motion.alarms(now) or (speed_alarms(self.rig, motion, settings.max_dose) if motion else [])
+        alarms += standstill_alarms(self.rig, motion)
+        alarms += self._geofence.alarms(now) if self._geofence else []
         alarms += self._valves.alarms(now, settings.valves_timeout)
         alarms += [alarm for stream in self._streams.values() for alarm in stream.alarms(now, settings.image_timeout)]
         unfamiliar = Fault.UNFAMILIAR_CROP if settings.mode == "selective" else Fault.UNFAMILIAR_FALLOW
@@ -382,8 +454,9 @@ class Sprayer:
         return 0.0 if math.isinf(limit) else min(limit, self.rig.speed.max)
 
     def _record_pulses(self) -> None:
-        if executed := self._schedule.take_executed():
-            self._field.dosed.add(self._ledger.record_spray(executed))
+        executed = self._schedule.take_executed()
+        if executed and (pulses := self._ledger.record_spray(executed, self._by_hand)):
+            self._field.dosed.add(pulses)
 
     def _forget_plants(self) -> None:
         self._ledger.record_plants(self._field.forget(self.motion.latest.pose if self.motion.latest else None))

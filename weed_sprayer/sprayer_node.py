@@ -14,11 +14,11 @@ from std_msgs.msg import Empty, Header
 from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
-from weed_msgs.msg import ModelInfo, PlantMap, SprayCommand, SprayerStatus, ValveStatus
+from weed_msgs.msg import FireRequest, ModelInfo, PlantMap, SprayCommand, SprayerStatus, ValveStatus
 
 from weed_core.errors import WeedError
 from weed_ros.diagnostics import Health, Meter
-from weed_ros.messages import to_stamp
+from weed_ros.messages import to_seconds, to_stamp
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
@@ -34,18 +34,16 @@ from weed_sprayer.ros.odometry_topics import odometry_sources
 from weed_sprayer.ros.outputs import command_message, plant_map_message, status_message
 from weed_sprayer.ros.stop_topics import StopTopics
 from weed_sprayer.safety import state
-from weed_sprayer.safety.stops import StopSettings
 from weed_sprayer.session import Session
-from weed_sprayer.settings import Settings
+from weed_sprayer.settings import FIXED, Settings
 
 STATUS_PERIOD = 0.1  # s
 MAP_PERIOD = 0.2
+START_UP = 60.0  # s in which what has not been heard is taken to be starting
 
 
 class SprayerNodeSettings(LogSettings, Settings, NodeSettings):
-    LIVE: ClassVar[frozenset[str]] = frozenset(
-        Settings.model_fields.keys() - StopSettings.model_fields.keys() - {"motion"}
-    )
+    LIVE: ClassVar[frozenset[str]] = frozenset(Settings.model_fields.keys() - set(FIXED))
 
     rig: str = Field(default="", description="The rig file. Empty: the example, which cannot arm real valves")
     cameras: Cameras = Field(default=[])
@@ -84,14 +82,16 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         self.subscribe(ValveStatus, "valve_status", lambda status: session.on_valves(self.now(), status), depth=50)
         if sources := odometry_sources(self.settings.motion):
             self.listen(sources, lambda message: session.on_odometry(self.now(), message))
-        self.subscribe(NavSatFix, "fix", self._log.add_fix, optional=True, depth=1)
+        self.subscribe(NavSatFix, "fix", lambda fix: session.on_fix(self.now(), fix), optional=True, depth=1)
         self.subscribe(ModelInfo, "classifier_info", self._on_classifier, optional=True, qos=LATCHED)
         if not all(camera.mount for camera in self._rig.cameras.values()):
             self.subscribe(TFMessage, "/tf_static", session.on_transforms, optional=True, qos=EVERY_LATCHED)
         self._cameras = [CameraTopics(self, session, name) for name in session.prefixes]
         topics = [camera.detections_topic for camera in self._cameras]
         self._detectors = DetectorAnnouncements(self, topics, session)
+        self.subscribe(FireRequest, "fire", self._on_fire, optional=True)
         self.serve(SetBool, "arm", self._on_arm)
+        self._starting_until = time.monotonic() + START_UP
 
         # A steady timer runs on when the clock steps back; a simulation may run faster than it.
         self.every(PLAN_PERIOD, self._plan, steady=True)
@@ -131,6 +131,8 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         if request.data:
             self._review()
             refusal = self._sprayer.arm(self.now())
+            if refusal and (awaited := self._sprayer.awaited) and time.monotonic() < self._starting_until:
+                refusal = f"still starting, and waiting for {', '.join(awaited)} ({refusal})"
         else:
             refusal = ""
             self._sprayer.disarm()
@@ -138,6 +140,11 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
         response.success = not refusal
         response.message = refusal or ("armed" if request.data else "disarmed")
         return response
+
+    def _on_fire(self, request: FireRequest) -> None:
+        self._sprayer.fire(self.now(), to_seconds(request.header.stamp), request.press, request.nozzles)
+        if not request.nozzles:
+            self._plan()
 
     def _on_stop(self) -> None:
         self._sprayer.review_stops()

@@ -17,6 +17,7 @@ from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.pose import Pose
 from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.geometry.view import Footprints, View
+from weed_sprayer.mapping.census import Census, leaf_spots
 from weed_sprayer.mapping.dosed import DosedGround, covered
 from weed_sprayer.mapping.grid import GroundGrid
 from weed_sprayer.mapping.species import UNKNOWN, SecondOpinion
@@ -29,6 +30,8 @@ from weed_sprayer.settings import Settings
 _BEHIND = 0.2  # m behind the pattern at which a plant is forgotten
 # A plant counts as sprayed when its centre is wet, or two of the places round it. In shares of its radii.
 _SPOTS = np.array([0, 0.6, 0.6j, -0.6, -0.6j])
+_HIT = 1 / 3  # of its leaves, where the mask shows them
+_UNREACHED = (records.OUTSIDE_BOOM, records.NOT_REACHED)
 _LABELS = {WEED: labels.WEED, CROP: labels.CROP, OTHER: UNKNOWN}
 
 
@@ -43,6 +46,7 @@ class Field:
         self.opinion = SecondOpinion(settings)
         self._grid = GroundGrid(self._reach)
         self._tracker = Tracker()
+        self._census = Census(self.tracks[:0])
 
     @property
     def tracks(self) -> Tracks:
@@ -108,6 +112,9 @@ class Field:
         rows = rows[threatened]
         return Surroundings(self._grid, is_weed, self.dosed.nearby, tracks.position[rows], tracks.half[rows])
 
+    def is_seen(self, points: Points) -> Flags:
+        return self._grid.is_seen(points, self._settings.confirmations)
+
     def mark_sprayed(self, pose: Pose) -> None:
         tracks = self.tracks
         ahead = pose.to_vehicle(tracks.position).real - self._boom.x
@@ -126,26 +133,47 @@ class Field:
         )
         out_of_reach = ~behind & (np.abs(places) > self._reach + 0.5)
         self.tracks.obstacle[out_of_reach] = records.NOT_REACHED
-        return self._retire(behind | out_of_reach)
+        return self._retire(behind | out_of_reach, pose.heading)
 
     def forget(self, pose: Pose | None) -> list[Plant]:
         """Drop everything that the cameras have shown."""
         if pose:
             self.mark_sprayed(pose)
             self.tracks.obstacle[pose.to_vehicle(self.tracks.position).real > self._boom.x] = records.NOT_REACHED
+        plants = self._retire(np.ones(len(self.tracks), bool), pose.heading if pose else 1)
         self._grid = GroundGrid(self._reach)
-        return self._retire(np.ones(len(self.tracks), bool))
+        return plants
 
     def plants(self) -> list[Plant]:
         return self._describe(self.tracks, final=False)
 
-    def _retire(self, gone: Flags) -> list[Plant]:
+    def _retire(self, gone: Flags, heading: complex) -> list[Plant]:
         if not gone.any():
             return []
-        plants = self._describe(self._tracker.remove(gone), final=True)
+        leaving, staying = self._tracker.remove(gone), self.tracks
+        real = self._confirmed_weeds(leaving.evidence, leaving.sightings)
+        if self.sprays_leaves and (outlined := np.flatnonzero(real & leaving.outlined)).size:
+            real[outlined] = self._judge_by_leaves(leaving, outlined, heading)
+        repeats = np.zeros_like(real)
+        rivals = staying[self._confirmed_weeds(staying.evidence, staying.sightings)] if real.any() else staying
+        repeats[real] = self._census.repeats(leaving[real], rivals, heading)
+        plants = self._describe(leaving, final=True)
+        for row in np.flatnonzero(repeats | ~real).tolist():
+            if repeats[row] or (plants[row].label == labels.WEED and plants[row].reason not in _UNREACHED):
+                plants[row] = plants[row]._replace(reason=records.REPEAT if repeats[row] else records.UNCONFIRMED)
         for plant in plants:
             self.opinion.forget(plant.id)
         return plants
+
+    def _judge_by_leaves(self, tracks: Tracks, rows: Indices, heading: complex) -> Flags:
+        """A box is only an estimate of a weed. Settles which were hit, and returns which hold any leaf."""
+        spots = leaf_spots(tracks[rows], heading)
+        leaf = self._grid.is_weed(spots, self._settings.confirmations)
+        wet = np.zeros_like(leaf)
+        wet[leaf] = covered(spots[leaf], self.dosed.this_pass, heading, self._boom.pattern_radii)
+        tracks.sprayed[rows] = wet.any(axis=1) & (wet.sum(axis=1) >= _HIT * leaf.sum(axis=1))
+        tracks.obstacle[rows[wet.any(axis=1) & (tracks.obstacle[rows] == records.UNCONFIRMED)]] = records.PARTLY_WET
+        return np.asarray(leaf.any(axis=1))
 
     def _leaves(self, view: View, found: Detections) -> tuple[Image | None, Image | None]:
         """The crop's and the weeds'. On fallow ground every plant is a weed."""
@@ -185,7 +213,7 @@ class Field:
             elif kind != WEED:
                 state, reason = "spared", ""
             elif final:
-                unreached = obstacle in (records.OUTSIDE_BOOM, records.NOT_REACHED)
+                unreached = obstacle in _UNREACHED
                 state, reason = (
                     "left",
                     obstacle if unreached else spared or (obstacle if is_confirmed else records.UNCONFIRMED),

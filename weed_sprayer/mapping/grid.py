@@ -75,10 +75,14 @@ class GroundGrid:
 
     def is_weed(self, points: Points, confirmations: int) -> Flags:
         """A frame's vote is at most 1, so more than `confirmations` − 1 takes that many frames."""
-        cells = (points.reshape(-1, points.shape[-1]) / CELL - complex(*self._corner)).astype(np.complex64)
-        places = cells.view(np.float32).reshape(*cells.shape, 2)
+        places = self._places(points)
         votes, looks = (cv2.remap(layer, places, None, cv2.INTER_LINEAR) for layer in (self._weed, self._looks))
         return np.asarray(votes > np.maximum(WEED_SHARE * looks, confirmations - 0.99)).reshape(points.shape)
+
+    def is_seen(self, points: Points, confirmations: int) -> Flags:
+        """Often enough for a weed there to have been confirmed."""
+        looks = cv2.remap(self._looks, self._places(points), None, cv2.INTER_LINEAR)
+        return np.asarray(looks > confirmations - 0.99).reshape(points.shape)
 
     def read(self, patch: Raster) -> tuple[Image, Image]:
         """The share of the frames that saw crop in each cell, and how many saw the cell."""
@@ -87,6 +91,10 @@ class GroundGrid:
             return np.zeros(patch.shape, np.float32), np.zeros(patch.shape, np.float32)
         looks = self._looks[cells]
         return _resample(self._crop[cells] / np.maximum(looks, 0.01), part, patch), _resample(looks, part, patch)
+
+    def _places(self, points: Points) -> Image:
+        cells = (points.reshape(-1, points.shape[-1]) / CELL - complex(*self._corner)).astype(np.complex64)
+        return cells.view(np.float32).reshape(*cells.shape, 2)
 
     def _around(self, raster: Raster) -> tuple[tuple[slice, slice], Raster]:
         """The part of the window that holds `raster`."""

@@ -26,6 +26,7 @@ class SecondOpinion:
 
     def announce(self, crop: str, classes: Sequence[str], crop_classes: Sequence[str]) -> None:
         self.crop, self._classes, self._crop_classes = crop, tuple(classes), tuple(crop_classes)
+        self._heard &= bool(classes)
 
     @property
     def listed(self) -> list[str]:

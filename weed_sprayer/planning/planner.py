@@ -25,7 +25,7 @@ _STEP = 0.002  # m between the places on a nozzle's path that are checked
 class Planner:
     def __init__(self, rig: Rig, margin: float) -> None:
         self._boom, self._timing = rig.boom, rig.timing
-        self._keep_out = KeepOut(rig.boom, margin)
+        self.keep_out = KeepOut(rig.boom, margin)
         self._nozzles: Points = rig.boom.x + 1j * rig.boom.nozzle_y
         lead = max(rig.timing.open_lead, rig.timing.close_lead)
         self._horizon = LIFETIME + lead + rig.timing.min_pulse + rig.timing.min_gap
@@ -60,7 +60,7 @@ class Planner:
         used = np.flatnonzero(np.bincount(np.concatenate([spans.nozzle, over])))
         ends, spare = np.concatenate([spans.near, spans.far, abreast]), shortest[used].max() + 2 * _STEP
         path = np.arange(ends.min() - spare, ends.max() + spare, _STEP)
-        blocked = self._keep_out.blocked(around, pose, paths.places(used, path))
+        blocked = self.keep_out.blocked(around, pose, paths.places(used, path))
         stretches = _free_stretches(used, path, list(blocked.values()), shortest, allowed)
 
         places = zip(np.searchsorted(used, over).tolist(), np.searchsorted(path, abreast).tolist(), strict=True)

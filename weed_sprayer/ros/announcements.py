@@ -47,7 +47,7 @@ class DetectorAnnouncements:
     def _hear(self, info: ModelInfo, details: Any) -> None:
         self._session.on_announcement("detector", info)
         sender = (details.get("publisher_gid") or {}).get("data", ANYONE)
-        self._crops[sender] = info.crop, DetectorProfile.of(info)
+        self._crops[sender] = info.crop, DetectorProfile.of(info, info.model)
         self._tell({*self._present(), sender})
 
     def _tell(self, present: Collection[bytes]) -> None:
@@ -55,6 +55,6 @@ class DetectorAnnouncements:
         self._crops = running or self._crops
         crops = sorted({crop for crop, _ in self._crops.values()})
         profile = most_cautious(profile for _, profile in self._crops.values())
-        self._session.sprayer.set_detector(
-            "" if self._doubts >= DOUBTS or "" in crops else " and ".join(crops), profile
-        )
+        if self._doubts >= DOUBTS:
+            crops, profile = [""], profile._replace(name="", checksum="")
+        self._session.sprayer.set_detector("" if "" in crops else " and ".join(crops), profile)

@@ -17,10 +17,11 @@ from weed_msgs import msg
 from weed_core.detections import MASKS
 from weed_core.errors import WeedError
 from weed_core.frame_result import Familiarity, FrameResult
+from weed_core.previews import PreviewClock
 from weed_ros.boxes import read_boxes
 from weed_ros.diagnostics import Meter
 from weed_ros.ground_motion import read_ground_motion
-from weed_ros.messages import read_mask, to_nanoseconds, to_seconds
+from weed_ros.messages import frame_header, image_message, read_mask, to_nanoseconds, to_seconds
 from weed_ros.node import ManagedNode
 from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
@@ -43,6 +44,8 @@ class CameraTopics:
         self._info, self._image_fault = b"", ""
         self._parts: dict[str, dict[int, Any]] = {}  # masks and motion by topic, once heard, and by stamp
         self._waiting: tuple[float, FrameResult] | None = None
+        self._spray_masks = node.publisher(Image, camera_topic(session.prefixes[name], "spray_mask"), 1)
+        self._previews = PreviewClock()
 
         def listen(message_type: Any, topic: str, hear: Callable[[Any], None], **options: Any) -> str:
             prefixed = camera_topic(session.prefixes[name], topic)
@@ -115,6 +118,9 @@ class CameraTopics:
         self._session.on_frame(now, self.name, frame)
         self.frames.add(now - frame.stamp)
         self.tracking.add(time.monotonic() - started)
+        watched = self._previews.due(frame.nanoseconds) and self._spray_masks.get_subscription_count()
+        if watched and (mask := self._session.sprayer.outlook(self.name, frame.stamp)) is not None:
+            self._spray_masks.publish(image_message(mask, frame_header(frame)))
 
     def _on_familiarity(self, message: Any) -> None:
         reading = Familiarity(message.strangeness, message.weight)

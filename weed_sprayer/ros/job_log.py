@@ -12,12 +12,6 @@ from weed_sprayer.spray_log.log_file import check_folder, default_folder, new_lo
 class LogSettings(BaseModel):
     spray_log: bool = Field(default=True, description="Keep a record of the job, from the first arming")
     log_folder: str = Field(default="", description="For spray logs. Empty: weed_detector/spray_logs in ROS_HOME")
-    antenna_x: float = Field(default=0.0, ge=-20, le=20, description="The GNSS antenna's place, forward (m)")
-    antenna_y: float = Field(default=0.0, ge=-20, le=20, description="The GNSS antenna's place, to the left (m)")
-
-    @property
-    def antenna(self) -> complex:
-        return complex(self.antenna_x, self.antenna_y)
 
     def new_log(self) -> Path | None:
         if not self.spray_log:

@@ -23,7 +23,7 @@ def command_message(command: Command, nozzle_count: int, sender: str = "", fallo
         open_at=[float(window.open_at - command.stamp) for window in command.windows],
         close_at=[float(window.close_at - command.stamp) for window in command.windows],
         sender=sender,
-        fallow=fallow,
+        fallow=fallow or command.by_hand,
     )
 
 
@@ -49,6 +49,12 @@ def status_message(header: Header, status: records.Status, settings: Settings) -
         area_covered=float(totals.area_covered),
         area_sprayed=float(totals.area_sprayed),
         liquid_used=float(totals.liquid_used),
+        remedies=list(status.remedies),
+        fire_refusals=list(status.fire_refusals),
+        min_speed=float(status.min_speed),
+        crop_height=math.nan if settings.crop_height is None else float(settings.crop_height),
+        area_skipped=float(sum(totals.area_skipped.values())),
+        liquid_saved=float(totals.liquid_saved),
     )
 
 

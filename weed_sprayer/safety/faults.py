@@ -14,9 +14,10 @@ class Effect(Flag):
     LATCHES = auto()  # disarms
     REAL_ONLY = auto()  # a dry run goes on
     NOTED = auto()  # the status has it as a note
+    BY_HAND = auto()  # only forbids firing by hand
 
 
-REFUSES, PAUSES, LATCHES, REAL_ONLY, NOTED = Effect.__members__.values()
+REFUSES, PAUSES, LATCHES, REAL_ONLY, NOTED, BY_HAND = Effect.__members__.values()
 UNFIT = REFUSES | LATCHES
 UNFAMILIAR = "unfamiliar"
 _UNFAMILIAR = (
@@ -81,6 +82,7 @@ class Fault(Enum):
     NO_MOTION = PAUSES, "{}", "No camera tells the motion, and the odometry is absent, noisy or a speed alone"
     SLIPPING = PAUSES, "the odometry and the cameras disagree by more than can be corrected", "Slip above 25%"
     LAGGING = PAUSES, "a camera's stamps are too far off to be corrected: set stamp_offset", "By more than 0.15 s"
+    NOT_STILL = BY_HAND, "the vehicle is not known to stand still", "A nozzle moves at more than 0.05 m/s"
     SPEED = PAUSES, "speed is outside {} m/s", "The speed is outside the rig's range"
     TURN = PAUSES, "in this turn some nozzles are outside the speed range", "A tight turn. Only those nozzles close"
     OVERDOSE = PAUSES, "the dose is above max_dose below {} m/s", "Too slow for `max_dose`. Only such nozzles close"
@@ -96,6 +98,13 @@ class Fault(Enum):
     )
     UNWATCHED = PAUSES, "no camera sees the ground ahead of {} nozzles", "No view spans them. Only those nozzles close"
 
+    NO_FIX = PAUSES, "zones need a good fix: {}", "With `zones` set, the fix is absent, stale, poor or has jumped"
+    IN_ZONE = (
+        PAUSES,
+        "nozzles are at a no-spray zone or the field's boundary",
+        "Within the fix's margin of one. Only those nozzles close",
+    )
+
     VALVES_SILENT = REFUSES | PAUSES, "the valves node is silent", "No status came for `valves_timeout`"
     VALVES_NOT_READY = REFUSES | PAUSES, "valves: {}", "No link, no watchdog, or not as many valves as nozzles"
     VALVES_FAILED = LATCHES, "the valves: {}", "The valves node reports a fault, restarted, or runs twice"
@@ -106,6 +115,15 @@ class Fault(Enum):
 
     def __call__(self, detail: object = "", nozzles: Flags | None = None) -> Alarm:
         return Alarm(self, self.text.format(detail), nozzles)
+
+
+# These say only that spray cannot be aimed or dosed. Any other fault also forbids firing by hand.
+AIM_ONLY = frozenset(
+    {Fault.WRONG_CROP, Fault.WRONG_CLASSIFIER, Fault.UNFIT_MODEL, Fault.UNFAMILIAR_CROP}
+    | {Fault.CROP_HEIGHT_UNSTATED, Fault.CROP_TOO_TALL, Fault.DOSE_UNREACHABLE, Fault.OVERDOSE}
+    | {Fault.UNCALIBRATED, Fault.CAMERA_SILENT, Fault.CAMERA_INVALID, Fault.UNWATCHED, Fault.LAGGING}
+    | {Fault.SPEED, Fault.TURN, Fault.HEADING_OFF}
+)
 
 
 class Alarm(NamedTuple):

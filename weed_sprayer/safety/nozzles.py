@@ -11,6 +11,13 @@ from weed_sprayer.motion.odometry import Odometry
 from weed_sprayer.safety.camera_stream import CameraStream
 from weed_sprayer.safety.faults import Alarm, Fault
 
+_STILL = 0.05  # m/s
+
+
+def standstill_alarms(rig: Rig, motion: Odometry | None) -> list[Alarm]:
+    ends = (complex(rig.boom.x, rig.boom.y + side * rig.boom.width / 2) for side in (-1, 1))
+    return [] if motion and all(abs(motion.velocity_of(end)) <= _STILL for end in ends) else [Fault.NOT_STILL()]
+
 
 def speed_alarms(rig: Rig, motion: Odometry, max_dose: float | None) -> list[Alarm]:
     """In a turn, the inner nozzles would overdose and the outer ones underdose."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from weed_core.errors import WeedError
+from weed_core.resources import own_folder
 
 SYNC_PERIOD = 0.5  # s, which is about what a power cut loses
 MAX_BACKLOG = 100_000  # records held for a disk that takes nothing: some half an hour of work, in 50 MB
@@ -23,7 +24,7 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def default_folder() -> Path:
-    return Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser() / "weed_detector" / "spray_logs"
+    return own_folder() / "spray_logs"
 
 
 def check_folder(folder: Path) -> None:

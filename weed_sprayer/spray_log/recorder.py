@@ -7,10 +7,12 @@ import math
 from pathlib import Path
 from typing import Any
 
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import Rig
 from weed_sprayer.motion.estimate import MotionEstimate
+from weed_sprayer.readings import FIX_PATIENCE, Fix
 from weed_sprayer.records import Events, Status
-from weed_sprayer.safety.state import PAUSED, SPRAYING
+from weed_sprayer.safety.state import FIRING, PAUSED, SPRAYING
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import FORMAT, VERSION
 from weed_sprayer.spray_log.log_file import LogFile
@@ -20,12 +22,10 @@ STATUS_PERIOD = 0.5  # s
 FIX_PERIOD = 0.19  # s; a faster receiver is thinned out to 5 Hz
 AUDIT_PERIOD = 0.2  # s
 _UNREPORTED = 0.1  # s at a job's end on which even healthy valves have not yet reported
-_FIX_PATIENCE = 0.2  # s by which a fix may lie outside the odometry that is known
-_FIX, _UNKNOWN_COVARIANCE = 0, 0  # a lower status is no fix, or not known
 
 
 class Recorder:
-    """The log begins when the sprayer is first armed; without a `path`, never. `source` is field or replay."""
+    """The log begins when the sprayer is first armed or fired; without a `path`, never. `source` is field or replay."""
 
     def __init__(
         self,
@@ -34,15 +34,15 @@ class Recorder:
         rig: Rig,
         settings: Settings,
         motion: MotionEstimate,
-        antenna: complex = 0j,
     ) -> None:
         self.path = path
         self.file: LogFile | None = None
-        self._source, self._rig, self._settings, self._antenna = source, rig, settings, antenna
+        self._source, self._rig, self._settings = source, rig, settings
         self._motion, self._breaks = motion, 0
         self.valves = ValveAudit(rig)
         self._status_at = self._fix_at = self._audit_at = -math.inf
-        self._area_covered = self._blanket_liquid = 0.0
+        self._armed = False
+        self._model: DetectorProfile | None = None
 
     @property
     def problem(self) -> str:
@@ -52,21 +52,24 @@ class Recorder:
         self._settings = settings
         self._put("settings", now, settings=settings.model_dump(mode="json", include=set(Settings.model_fields)))
 
-    def add_fix(self, fix: Any) -> None:
-        """From sensor_msgs/NavSatFix. With it goes where the odometry had the antenna, which ties the two together."""
-        stamp = fix.header.stamp.sec + fix.header.stamp.nanosec * 1e-9
-        valid = fix.status.status >= _FIX and abs(fix.latitude) <= 90 and abs(fix.longitude) <= 180
-        due = self._breaks == self._motion.breaks and abs(stamp - self._fix_at) >= FIX_PERIOD
-        if valid and due and (fix.latitude or fix.longitude) and self._motion.reported.knows(stamp, _FIX_PATIENCE):
-            self._fix_at = stamp
-            place = self._motion.reported.pose_at(stamp).to_world(self._antenna)
-            variance = float(fix.position_covariance[0] + fix.position_covariance[4]) / 2
-            known = fix.position_covariance_type != _UNKNOWN_COVARIANCE and 0 < variance < math.inf
-            sigma = round(math.sqrt(variance), 4) if known else None
-            self._put("fix", stamp, latitude=fix.latitude, longitude=fix.longitude, sigma=sigma, **_xy(place))
+    def name_model(self, now: float, model: DetectorProfile) -> None:
+        if self.file and model != self._model:
+            self._model = model
+            self._put("model", now, name=model.name, checksum=model.checksum, verdict=model.verdict)
+
+    def add_fix(self, fix: Fix) -> None:
+        """With it goes where the odometry had the antenna, which ties the two together."""
+        due = self._breaks == self._motion.breaks and abs(fix.stamp - self._fix_at) >= FIX_PERIOD
+        if fix.valid and due and self._motion.reported.knows(fix.stamp, FIX_PATIENCE):
+            self._fix_at = fix.stamp
+            place = self._motion.reported.pose_at(fix.stamp).to_world(self._settings.antenna)
+            sigma = round(fix.sigma, 4) if fix.sigma and fix.sigma < math.inf else None
+            self._put(
+                "fix", fix.stamp, latitude=fix.degrees.imag, longitude=fix.degrees.real, sigma=sigma, **_xy(place)
+            )
 
     def add_events(self, now: float, events: Events) -> None:
-        if self.path and not self.file and any(change.state in (SPRAYING, PAUSED) for change in events.changes):
+        if self.path and not self.file and any(change.state in (SPRAYING, PAUSED, FIRING) for change in events.changes):
             self._begin(now, self.path)
         for change in events.changes:
             self._put("state", change.time, state=change.state, reasons=list(change.reasons))
@@ -74,7 +77,14 @@ class Recorder:
             start, end = _xy(complex(pulse.x0, pulse.y0), "0"), _xy(complex(pulse.x1, pulse.y1), "1")
             duration = round(float(pulse.end - pulse.start), 4)
             self._put("pulse", pulse.start, duration=duration, nozzle=int(pulse.nozzle), **start, **end)
-        self.valves.add_pulses(events.pulses)
+        if fired := events.by_hand:
+            litres = sum(pulse.end - pulse.start for pulse in fired) * self._rig.boom.flow_l_per_min / 60
+            nozzles, place = sorted({int(pulse.nozzle) for pulse in fired}), _xy(complex(fired[0].x0, fired[0].y0))
+            self._put("by_hand", fired[0].start, nozzles=nozzles, liquid=round(float(litres), 6), **place)
+        for cause, corners in events.skipped:
+            places = (item for index, corner in enumerate(corners) for item in _xy(corner, str(index)).items())
+            self._put("skipped", now, cause=cause, **dict(places))
+        self.valves.add_pulses([*events.pulses, *events.by_hand])
         if abs(now - self._audit_at) >= AUDIT_PERIOD:
             self._audit_at = now
             self._put_deviations(now - LAG)
@@ -98,14 +108,12 @@ class Recorder:
             self._put("jump", now)
 
     def add_status(self, now: float, status: Status, hardware: bool) -> None:
-        """Call at about 10 Hz."""
-        self._blanket_liquid += (status.totals.area_covered - self._area_covered) * status.dose / 10_000
-        self._area_covered = status.totals.area_covered
-        if status.armed and abs(now - self._status_at) >= STATUS_PERIOD:
+        """Call at about 10 Hz. A stop is recorded at once, since the power may be switched off next."""
+        stopped, self._armed = self._armed and not status.armed, status.armed
+        if stopped or (status.armed and abs(now - self._status_at) >= STATUS_PERIOD):
             self._put_status(now, status, hardware)
 
     def close(self, now: float, status: Status, hardware: bool) -> None:
-        self.add_status(now, status, hardware)
         self._put_status(now, status, hardware)
         self._put_deviations(now - _UNREPORTED)
         self._put("end", now)
@@ -135,7 +143,8 @@ class Recorder:
             area_covered=round(float(totals.area_covered), 4),
             area_sprayed=round(float(totals.area_sprayed), 4),
             liquid_used=round(float(totals.liquid_used), 6),
-            blanket_liquid=round(float(self._blanket_liquid), 6),
+            blanket_liquid=round(float(totals.blanket_liquid), 6),
+            area_tended=round(float(totals.area_tended), 4),
         )
 
     def _put_deviations(self, until: float) -> None:

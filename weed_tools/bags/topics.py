@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 
 from weed_core.errors import WeedError
 from weed_core.pixels import read_picture
+from weed_ros.topics import OWN_IMAGES
 from weed_tools.bags.bag import Bag
 from weed_tools.bags.messages import COMPRESSED_IMAGE, IMAGE, decode
 from weed_tools.bags.storage import Topic
 
-OWN_IMAGES = ("crop_mask", "weed_mask", "annotated")
 MAX_LISTED = 20
 
 

@@ -32,7 +32,8 @@ class Spraying:
         self._session = Session(settings, log, "replay", lambda problem: self.problems.update([problem]))
         self.rig, self._sprayer, self._log = self._session.rig, self._session.sprayer, self._session.log
         self._names = {prefix: name for name, prefix in self._session.prefixes.items()}
-        self._sprayer.set_detector(perceiver.detector.manifest.crop, DetectorProfile.of(perceiver.detector.manifest))
+        detector = perceiver.detector.manifest
+        self._sprayer.set_detector(detector.crop, DetectorProfile.of(detector, perceiver.model))
         if perceiver.classifier:
             manifest = perceiver.classifier.manifest
             self._sprayer.set_classifier(manifest.crop, manifest.classes, manifest.crop_classes)
@@ -97,7 +98,7 @@ class Spraying:
         elif arrival.topic == ODOM:
             session.on_odometry(now, message)
         elif arrival.topic == FIX:
-            session.log.add_fix(message)
+            session.on_fix(now, message)
         elif arrival.topic == TF_STATIC:
             session.on_transforms(message)
 

@@ -6,11 +6,10 @@ onto the fixes around it in time.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_sprayer.geometry.earth import to_degrees, to_metres
 from weed_tools.reports.job import Table
 
 REACH = 15.0  # m of travel, either way, over which fixes are used
@@ -19,7 +18,6 @@ USUAL_SIGMA = 0.5  # m, of a receiver that does not say
 MIN_SPREAD = 0.25  # m; fixes closer together than this, or than their own error, give no direction
 _REFIT = 2.0  # m of travel between fits
 _STEP = 0.1  # m; fixes taken standing still would outweigh all others
-_SEMI_MAJOR_AXIS, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014  # WGS 84
 
 
 class Georeference:
@@ -46,17 +44,12 @@ class Georeference:
         distances = np.where(self._stretch[fixes] == table["stretch"], np.abs(self._odometry[fixes] - points), np.inf)
         fix = fixes[distances.argmin(0), np.arange(len(points))]
         metres = np.where(distances.min(0) <= MAX_FROM_A_FIX, points * self._turn[fix] + self._shift[fix], np.nan)
-        east, north = _metres_per_degree(self._degrees[fix].imag)
-        return _wrap(self._degrees[fix].real + metres.real / east) + 1j * (
-            self._degrees[fix].imag + metres.imag / north
-        )
+        return np.asarray(to_degrees(metres, self._degrees[fix]))
 
     def _fit(self, fix: int) -> None:
         near = np.arange(*np.searchsorted(self._travel, [self._travel[fix] - REACH, self._travel[fix] + REACH]))
         near = near[self._moved[near] & (self._stretch[near] == self._stretch[fix])]
-        east, north = _metres_per_degree(self._degrees[fix].imag)
-        offset = self._degrees[near] - self._degrees[fix]
-        earth, odometry = _wrap(offset.real) * east + 1j * offset.imag * north, self._odometry[near]
+        earth, odometry = to_metres(self._degrees[near], self._degrees[fix]), self._odometry[near]
         weights = self._sigma[near] ** -2
         for _ in range(4 if len(near) > 1 else 0):
             centre, middle = np.average(odometry, weights=weights), np.average(earth, weights=weights)
@@ -66,14 +59,3 @@ class Georeference:
             weights = 1 / (self._sigma[near] ** 2 + np.median(errors) ** 2 + errors**2)
             if np.std(odometry) >= max(MIN_SPREAD, float(np.median(self._sigma[near]))):
                 self._turn[fix], self._shift[fix] = turn, middle - centre * turn
-
-
-def _metres_per_degree(latitude: Any) -> tuple[Any, Any]:
-    """East and north."""
-    flattening = 1 - _ECCENTRICITY_SQUARED * np.sin(np.radians(latitude)) ** 2
-    across = np.radians(_SEMI_MAJOR_AXIS) / np.sqrt(flattening)
-    return across * np.cos(np.radians(latitude)), across * (1 - _ECCENTRICITY_SQUARED) / flattening
-
-
-def _wrap(longitude: Any) -> Any:
-    return (longitude + 180) % 360 - 180

@@ -63,8 +63,13 @@ class SprayLog:
         self.plants = Table("time id x y radius score species_score", texts="label species state reason")
         self.pulses = Table("time duration nozzle x0 y0 x1 y1")
         self.deviations = Table("time duration nozzle", optional="x0 y0 x1 y1", texts="kind")
-        self.statuses = Table(f"time speed hardware {' '.join(TOTALS)}", optional="x y latency slip lag")
+        self.statuses = Table(
+            f"time speed hardware {' '.join(TOTALS)}", optional="x y yaw area_tended latency slip lag"
+        )
         self.fixes = Table("time latitude longitude x y", optional="sigma")
+        self.skipped = Table("time x0 y0 x1 y1 x2 y2 x3 y3", texts="cause")
+        self.by_hand = Table("time liquid")
+        self.models: list[tuple[str, str, str]] = []  # name, checksum and verdict
         self.spells: list[Spell] = []
         self.notes = Counter[str]()
         self.settings: list[dict[str, Any]] = []
@@ -78,11 +83,12 @@ class SprayLog:
             self.source, self.start = str(header["source"]), _number(header["time"])
             self.pattern_width = _number(header["rig"]["boom"]["pattern_width"])
             self.mounts = {name: camera["mount"] for name, camera in dict(header["rig"].get("cameras", {})).items()}
+            self.pattern_length = _number(header["rig"]["boom"].get("pattern_length") or self.pattern_width)
             self.boom_width = _number(header["rig"]["boom"]["pitch"] * header["rig"]["boom"]["nozzles"])
         except _FAULTS:
             raise WeedError(f"{path}: its first line lacks the source, the time or the rig's boom") from None
         self._tables = {"plant": self.plants, "pulse": self.pulses, "status": self.statuses, "fix": self.fixes}
-        self._tables["deviation"] = self.deviations
+        self._tables |= {"deviation": self.deviations, "skipped": self.skipped, "by_hand": self.by_hand}
         self._now, self.duration = self.start, 0.0
         for record in records:
             try:
@@ -93,6 +99,9 @@ class SprayLog:
 
     def total(self, name: str) -> float:
         return float(self.statuses[name][-1]) if len(self.statuses) else 0.0
+
+    def skipped_corners(self) -> NDArray[np.complex128]:
+        return np.column_stack([self.skipped.points(corner) for corner in "0123"])
 
     def _add(self, record: dict[str, Any]) -> None:
         kind = record["type"]
@@ -110,6 +119,8 @@ class SprayLog:
             self.spells.append(spell)
         elif kind == "settings":
             self.settings.append(dict(record["settings"]))
+        elif kind == "model":
+            self.models.append((str(record["name"]), str(record["checksum"]), str(record["verdict"])))
         elif kind == "gap":
             self.lost_records += int(record["records"])
         self.jumps += kind == "jump"

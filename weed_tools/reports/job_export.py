@@ -1,4 +1,4 @@
-"""A job's plants and pulses for spreadsheets and GIS."""
+"""A job's plants, pulses and skipped ground for spreadsheets and GIS."""
 
 from __future__ import annotations
 
@@ -25,17 +25,18 @@ def export(job: SprayLog, folder: Path, outputs: Outputs) -> tuple[list[Path], s
     earth = Georeference(job.fixes)
     plants = {"": earth.locate(job.plants)}
     pulses = {end: earth.locate(job.pulses, end) for end in "01"}
+    skipped = {corner: earth.locate(job.skipped, corner) for corner in "0123"}
     files = [folder / "plants.csv", folder / "pulses.csv", folder / "job.geojson"]
     _write_csv(outputs.file(files[0]), job.plants, plants)
     _write_csv(outputs.file(files[1]), job.pulses, pulses)
     unplaced = int(np.isnan(plants[""]).sum() + np.isnan(pulses["0"] + pulses["1"]).sum())
-    if unplaced == len(job.plants) + len(job.pulses):
+    if unplaced == len(job.plants) + len(job.pulses) and np.isnan(sum(skipped.values())).all():
         outputs.omit(files.pop())
         cause = "its fixes lie too close together to give a direction" if len(job.fixes) else "it holds no NavSatFix"
         return files, f"no GeoJSON for this log: {cause if unplaced else 'it holds no plants or pulses'}"
     with outputs.file(files[2]).open("w", encoding="utf-8") as file:
         file.write('{"type": "FeatureCollection", "features": [')
-        for index, feature in enumerate(_features(job, plants, pulses)):
+        for index, feature in enumerate(_features(job, {"plant": plants, "pulse": pulses, "skipped": skipped})):
             file.write(("," if index else "") + "\n" + json.dumps(feature))
         file.write("\n]}\n")
     return files, f"{unplaced} plants and pulses lie far from any fix, and are not in the GeoJSON" if unplaced else ""
@@ -56,16 +57,19 @@ def _write_csv(path: Path, table: Table, degrees: dict[str, Any]) -> None:
         writer.writerows(map(as_text, row) for row in _rows(table, degrees))
 
 
-def _features(job: SprayLog, plants: dict[str, Any], pulses: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for kind, table, degrees in (("plant", job.plants, plants), ("pulse", job.pulses, pulses)):
-        for row in _rows(table, degrees):
+def _features(job: SprayLog, degrees: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for kind, table in (("plant", job.plants), ("pulse", job.pulses), ("skipped", job.skipped)):
+        for row in _rows(table, degrees[kind]):
             place = row[len(table.columns) :]
             if not math.isnan(sum(place)):
                 properties = {"kind": kind, **dict(zip(table.columns, row, strict=False))}
                 geometry: dict[str, Any] = {"type": "Point", "coordinates": place}
                 if kind == "pulse":
-                    properties["width"] = job.pattern_width
+                    properties |= {"width": job.pattern_width, "length": job.pattern_length}
                     geometry = {"type": "LineString", "coordinates": [place[:2], place[2:]]}
+                elif kind == "skipped":
+                    ring = [place[first : first + 2] for first in (0, 2, 4, 6, 0)]
+                    geometry = {"type": "Polygon", "coordinates": [ring]}
                 yield {"type": "Feature", "geometry": geometry, "properties": properties}
 
 

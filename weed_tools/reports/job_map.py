@@ -9,11 +9,15 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from weed_core.detections import CROP
 from weed_core.images import Bgr
+from weed_sprayer import records
+from weed_tools.reports.job import SprayLog
 from weed_tools.reports.job_summary import JobSummary
 from weed_tools.reports.page import new_figure
 
@@ -21,6 +25,13 @@ WIDTH, MARGIN, GAP = 11.0, 0.7, 0.45  # inches
 MAX_PANELS = 10
 CLOSE_UP = (6.0, 2.0)  # m
 SPRAY, PATH = "#1f8fff", "#8a948d"
+SKIPPED = {  # a colour, and a hatch for those who cannot tell them apart
+    records.BLIND: ("#555555", "xx"),
+    records.PAUSED: ("#d9a400", "//"),
+    records.UNFAMILIAR: ("#a8328f", "\\\\"),
+    records.NO_SPRAY_ZONE: ("#00857a", ".."),
+}
+_SMALLEST_PATTERN = 1.5  # points; a smaller one has no shape to show
 MARKS: dict[str, dict[str, Any]] = {
     "crop": {"marker": ".", "color": "#7cc47f"},
     "weed sprayed": {"marker": "o", "color": "#002b55", "markeredgecolor": "white", "markeredgewidth": 0.5},
@@ -45,7 +56,7 @@ def draw_maps(summary: JobSummary, backdrop: Backdrop | None = None) -> list[tup
     """With captions: the whole job and, where that is too large to show single pulses, its weediest place."""
     job = summary.job
     points = np.concatenate([job.plants.points(), job.pulses.points("0"), job.pulses.points("1"), _track(summary)])
-    points = points[np.isfinite(points)]
+    points = np.concatenate([points[np.isfinite(points)], job.skipped_corners().ravel()])
     if not len(points) and not backdrop:
         return []
     edge = min(job.boom_width / 4, 1.0)
@@ -82,7 +93,8 @@ def _draw(summary: JobSummary, panels: list[Extent], backdrop: Backdrop | None) 
         marked = {"crop": places[job.plants["label"] == CROP], **marked}
     starts, ends = job.pulses.points("0"), job.pulses.points("1")
     pulses = np.column_stack([starts, ends + 1e-4, np.full(len(ends), complex("nan"))]).ravel()
-    track = _track(summary)
+    track, causes = _track(summary), job.skipped["cause"]
+    skipped = {cause: job.skipped_corners()[causes == cause] for cause in SKIPPED if (causes == cause).any()}
 
     for index, panel in enumerate(panels):
         box = ((WIDTH + MARGIN - 0.2 - width) / 2, total - (index + 1) * (height + GAP) + GAP - 0.1, width, height)
@@ -91,8 +103,13 @@ def _draw(summary: JobSummary, panels: list[Extent], backdrop: Backdrop | None) 
             _show_ground(axes, backdrop, panel)
         else:
             axes.plot(track.real, track.imag, color=PATH, linewidth=0.5)
-        pattern = max(job.pattern_width * scale * 72, 0.6)
-        axes.plot(pulses.real, pulses.imag, color=SPRAY, alpha=0.55, linewidth=pattern, solid_capstyle="round")
+        for cause, corners in skipped.items():
+            axes.add_collection(PolyCollection(_pairs(corners), **_skipped_style(cause)), autolim=False)
+        if (pattern := max(job.pattern_width, job.pattern_length) * scale * 72) < _SMALLEST_PATTERN:
+            axes.plot(pulses.real, pulses.imag, color=SPRAY, alpha=0.55, linewidth=max(pattern, 0.6))
+        else:
+            wet = PolyCollection(_pairs(wet_outlines(job, panel)), facecolor=SPRAY, alpha=0.55, linewidth=0, zorder=2)
+            axes.add_collection(wet, autolim=False)
         for name, points in marked.items():
             size = SIZES[name] * scale * 72
             # From afar a mark is a dot, which its outline would hide.
@@ -107,11 +124,39 @@ def _draw(summary: JobSummary, panels: list[Extent], backdrop: Backdrop | None) 
             )
         axes.set(xlim=panel[:2], ylim=panel[2:], ylabel="y (m)")
         axes.ticklabel_format(useOffset=False, style="plain")
-    keys = [Line2D([], [], color=SPRAY, alpha=0.55, linewidth=9, label="spray")]
+    keys: list[Any] = [Line2D([], [], color=SPRAY, alpha=0.55, linewidth=9, label="spray")]
     keys += [Line2D([], [], linestyle="", markersize=9, label=name, **MARKS[name]) for name in marked]
     keys += [] if backdrop else [Line2D([], [], color=PATH, label="vehicle's path")]
-    figure.legend(handles=keys, loc="lower center", ncol=len(keys), frameon=False)
+    keys += [Patch(label=cause, **_skipped_style(cause)) for cause in skipped]
+    figure.legend(handles=keys, loc="lower center", ncol=len(keys), frameon=False, columnspacing=1.0, handletextpad=0.4)
     return figure
+
+
+def wet_outlines(job: SprayLog, panel: Extent) -> Any:
+    """For each pulse that reaches into the panel, a row of points round what the rig's own pattern swept."""
+    (left, right, bottom, top), starts, ends = panel, job.pulses.points("0"), job.pulses.points("1")
+    reach = np.abs(ends - starts) + max(job.pattern_length, job.pattern_width)
+    shown = np.abs(starts.real.clip(left, right) + 1j * starts.imag.clip(bottom, top) - starts) <= reach
+    starts, ends = starts[shown, None], ends[shown, None]
+    heading = np.exp(1j * np.angle(ends - starts))
+    # A pulse of a millimetre or two has no direction of its own.
+    if (known := np.isfinite(job.statuses["yaw"])).any():
+        status = np.searchsorted(job.statuses["time"][known], job.pulses["time"][shown]).clip(0, known.sum() - 1)
+        heading = np.where(
+            np.abs(ends - starts) < 0.003, np.exp(1j * job.statuses["yaw"][known][status, None]), heading
+        )
+    angles = np.linspace(-math.pi / 2, math.pi / 2, 9)
+    cap = heading * (job.pattern_length * np.cos(angles) + 1j * job.pattern_width * np.sin(angles)) / 2
+    return np.hstack([ends + cap, starts - cap])
+
+
+def _pairs(points: Any) -> Any:
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def _skipped_style(cause: str) -> dict[str, Any]:
+    colour, hatch = SKIPPED[cause]
+    return {"facecolor": f"{colour}55", "edgecolor": colour, "hatch": hatch, "linewidth": 0}
 
 
 def _show_ground(axes: Any, backdrop: Backdrop, panel: Extent) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 import numpy as np
 
 from weed_core.detections import WEED
-from weed_sprayer.records import UNCONFIRMED
+from weed_sprayer.records import REPEAT, UNCONFIRMED
 from weed_sprayer.spray_log.valve_audit import EXTRA, MISSED, UNKNOWN
 from weed_tools.reports.job import SprayLog
 from weed_tools.reports.page import percent
@@ -17,31 +17,54 @@ _YEAR_2000 = 946_684_800
 
 
 class JobSummary:
-    """A weed that was seen too seldom to be confirmed is listed among those left, but not counted as found."""
+    """A weed that was seen too seldom to be confirmed is listed among those left, but not counted as found.
+
+    Savings are on the tended ground alone: ground that was skipped got no spray, but its weeds still stand.
+    """
 
     def __init__(self, job: SprayLog) -> None:
         self.job, plants = job, job.plants
-        self.is_sprayed = (plants["state"] == "sprayed") & (plants["label"] == WEED)
-        self.is_left = (plants["state"] == "left") & (plants["reason"] != UNCONFIRMED)
+        wet, left = plants["state"] == "sprayed", (plants["state"] == "left") & (plants["reason"] != REPEAT)
+        self.is_sprayed = wet & (plants["label"] == WEED) & (plants["reason"] == "")
+        self.is_left = left & (plants["reason"] != UNCONFIRMED)
         self.sprayed, self.left = int(self.is_sprayed.sum()), int(self.is_left.sum())
-        self.left_by_reason = Counter(plants["reason"][plants["state"] == "left"]).most_common()
-        self.others_sprayed = int((plants["state"] == "sprayed").sum()) - self.sprayed
-        self.area_share = _share(job.total("area_sprayed"), job.total("area_covered"))
+        self.left_by_reason = Counter(plants["reason"][left]).most_common()
+        self.others_sprayed = int((wet & (plants["label"] != WEED)).sum())
+        self.knows_skipping = not np.isnan(job.total("area_tended"))
+        self.area_tended = job.total("area_tended" if self.knows_skipping else "area_covered")
+        self.area_share = _share(job.total("area_sprayed"), self.area_tended)
         self.liquid_share = _share(job.total("liquid_used"), job.total("blanket_liquid"))
 
     def lines(self) -> list[str]:
         job, reasons = self.job, ", ".join(f"{count} {reason}" for reason, count in self.left_by_reason)
         lines = [
             f"Weeds     {self.sprayed} sprayed; left: {reasons or 'none'}",
-            f"Area      {job.total('area_sprayed'):.2f} of {job.total('area_covered'):.2f} m² sprayed "
+            f"Area      {job.total('area_sprayed'):.2f} of {self.area_tended:.2f} m² sprayed "
             f"({percent(self.area_share)})",
             f"Liquid    {job.total('liquid_used'):.3f} L, against {job.total('blanket_liquid'):.3f} L for blanket "
             f"spraying ({percent(self.liquid_share)})",
         ]
         lines += [f"Motion    {motion}"] if (motion := self.motion()) else []
+        if skipped := self.skipped():
+            lines.append(f"Skipped   {', '.join(f'{area:.2f} m² {cause}' for cause, area in skipped)}")
         return lines + [
             f"Closed    {seconds:.1f} s: {reason}" for reason, _, seconds in self.faults()[:5] if seconds >= 0.2
         ]
+
+    def skipped(self) -> list[tuple[str, float]]:
+        """Square metres by cause, the most first."""
+        corners, causes = self.job.skipped_corners(), self.job.skipped["cause"]
+        areas = np.abs(((corners[:, 2] - corners[:, 0]).conj() * (corners[:, 3] - corners[:, 1])).imag) / 2
+        return sorted(((cause, float(areas[causes == cause].sum())) for cause in set(causes)), key=lambda row: -row[1])
+
+    def models(self) -> str:
+        named = (
+            f"{name} ({checksum[:12]}, {'judged ' + verdict if verdict else 'never judged'})"
+            if name
+            else "a detector that announced none"
+            for name, checksum, verdict in self.job.models
+        )
+        return ", then ".join(named) or "not recorded"
 
     def by_species(self) -> list[tuple[str, int, int, int]]:
         """Each species' weeds found, sprayed and left."""
@@ -95,6 +118,7 @@ class JobSummary:
             f"{job.pulses['duration'].sum():.2f} s of planned spray, {self._deviated(MISSED):.2f} s were missed and "
             f"{self._deviated(UNKNOWN):.2f} s are unconfirmed; {self._deviated(EXTRA):.2f} s were sprayed unplanned. "
             "The log's deviation records say where.": len(job.deviations),
+            f"{job.by_hand['liquid'].sum():.2f} L were fired by hand, and are not in these figures.": len(job.by_hand),
             f"Damaged lines passed over: {job.damaged_lines}.": job.damaged_lines,
             f"Odometry jumps: {job.jumps}. The map's stretches do not line up across them.": job.jumps,
         }
@@ -105,4 +129,4 @@ class JobSummary:
 
 
 def _share(part: float, whole: float) -> float | None:
-    return part / whole if whole > 0 else None
+    return min(part / whole, 1.0) if whole > 0 else None

@@ -13,6 +13,7 @@ from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.readings import read_fix
 from weed_sprayer.records import Events, StateChange
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log import log_file
@@ -58,7 +59,7 @@ def test_a_position_is_logged_only_if_the_receiver_calls_it_a_fix(tmp_path, stat
     recorder.add_events(9, Events(changes=[StateChange(9, "spraying", ())]))
     fix = NavSatFix(latitude=45.0, longitude=7.0)
     fix.header.stamp, fix.status.status = to_stamp(9), status
-    recorder.add_fix(fix)
+    recorder.add_fix(read_fix(fix))
     recorder.file.close()
     assert recorder.path.read_text().count('"fix"') == logged
 

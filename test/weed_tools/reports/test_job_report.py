@@ -19,6 +19,7 @@ from weed_ros.messages import to_stamp
 from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
+from weed_sprayer.readings import read_fix
 from weed_sprayer.records import Events, Plant, Pulse, StateChange, Status, Totals
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.recorder import Recorder
@@ -43,7 +44,7 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
     The odometry starts along x, and turns wrongly by `drift` radians a second. The antenna is 1 m ahead.
     """
     odometry = MotionEstimate(load_rig(), Settings())
-    recorder = Recorder(path, "field", load_rig(), Settings(crop=species[0]), odometry, antenna=1 + 0j)
+    recorder = Recorder(path, "field", load_rig(), Settings(crop=species[0], antenna_x=1), odometry)
     random, true_heading, position, truth = np.random.default_rng(0), cmath.rect(1, 2.3), 0j, []
 
     def degrees(ahead):
@@ -62,7 +63,7 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
         fix = NavSatFix(**dict(zip(("longitude", "latitude"), degrees(1 + error), strict=True)))
         fix.status.status = 0
         fix.header.stamp = to_stamp(now)
-        recorder.add_fix(fix)
+        recorder.add_fix(read_fix(fix))
         events = Events()
         if step % 10 == 5:
             place, name = position + 0.3j * heading, species[len(truth) % len(species)]

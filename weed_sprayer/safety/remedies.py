@@ -1,0 +1,52 @@
+"""What the person in the cab can do about each fault."""
+
+from weed_sprayer.safety.faults import Fault
+
+_CHECK_THE_ODOMETRY = "Check the odometry's source with `weedctl doctor`"
+_RESTART = "in the parameter file, and start again"
+
+REMEDIES = {
+    Fault.WRONG_CROP: "Choose the model for the crop in this field, or fallow",
+    Fault.WRONG_CLASSIFIER: "Use the classifier of the detector's model, and list only species that it knows",
+    Fault.UNFIT_MODEL: "Choose another model, or teach this one more",
+    Fault.UNJUDGED_MODEL: "Run `weedctl eval` on the model",
+    Fault.EXAMPLE_RIG: f"Measure the machine into a rig file, name it as `rig` {_RESTART}",
+    Fault.UNCALIBRATED: "Start the camera's driver with its lens calibration",
+    Fault.CROP_HEIGHT_UNSTATED: "Give the height of the tallest crop",
+    Fault.CROP_TOO_TALL: "Check the crop's height, or raise the camera",
+    Fault.DOSE_UNREACHABLE: "Fit smaller nozzles, or dilute the mixture and raise max_dose",
+    Fault.JOB_CHANGED: "Check that the crop and the mode are right for this field",
+    Fault.MODEL_RESTARTED: "Check that the model and its parameters are right for this field",
+    Fault.CLOCK: "Let the computer's clock settle before the job",
+    Fault.ESTOP: "Release it once it is safe",
+    Fault.ESTOP_HELD: "Release it once it is safe",
+    Fault.INHIBITED: "Lower the boom, or clear whatever else inhibits. Spraying then goes on",
+    Fault.ESTOP_SILENT: "Check that switch's cable and its node",
+    Fault.INHIBIT_SILENT: "Check that switch's cable and its node",
+    Fault.STOP_SHARED: "If its source has just restarted, wait. Otherwise end the second one",
+    Fault.STOPS_UNDECLARED: f"State the stop inputs {_RESTART}",
+    Fault.NO_HEARTBEAT: "Hold the dead man's switch, or check what sends the heartbeat",
+    Fault.ODOMETRY_SILENT: "Check that the vehicle's driver runs, and its cable",
+    Fault.ODOMETRY_INVALID: _CHECK_THE_ODOMETRY,
+    Fault.ODOMETRY_JUMPED: "If it happens again, use an odometry that no satellite fix corrects",
+    Fault.HEADING_OFF: _CHECK_THE_ODOMETRY,
+    Fault.NO_MOTION: "Clean and focus the lens, shorten the exposure, or slow down",
+    Fault.SLIPPING: "Slow down. On firm ground, check the wheel size and the camera's height",
+    Fault.LAGGING: "Measure the delay with `weedctl calibrate`",
+    Fault.NOT_STILL: "Stand still",
+    Fault.SPEED: "Drive within that range",
+    Fault.TURN: "Straighten up, or take the turn wider",
+    Fault.OVERDOSE: "Drive faster",
+    Fault.CAMERA_SILENT: "Check the camera's cable and its driver, and that the detector runs",
+    Fault.CAMERA_INVALID: "Check the lens, the light and the camera's driver. `weedctl doctor` says more",
+    Fault.UNFAMILIAR_CROP: "Record frames here, and give them to `weedctl teach`",
+    Fault.UNFAMILIAR_FALLOW: "Record frames here, and give them to `weedctl teach`",
+    Fault.CAMERA_DISAGREES: "Clean the lens, and check that the camera has not been knocked",
+    Fault.UNWATCHED: "Check that every camera runs, and that together they span the boom",
+    Fault.NO_FIX: "Wait under open sky, and check the receiver and its corrections",
+    Fault.IN_ZONE: "They open again further into the field. A better fix narrows the margin",
+    Fault.VALVES_SILENT: "Wait for it to start. If it does not, read the nodes' log",
+    Fault.VALVES_NOT_READY: "Check the I/O module's power and cable",
+    Fault.VALVES_FAILED: "Check the I/O module's power and cable, and that nothing else commands it",
+    Fault.VALVES_BECAME_REAL: "Check that it is safe to spray",
+}
