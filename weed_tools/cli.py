@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,6 +13,9 @@ from weed_core.errors import WeedError
 COMMANDS: list[str] = [
     "demo",
     "run",
+    "arm",
+    "disarm",
+    "status",
     "replay",
     "report",
     "doctor",
@@ -31,9 +35,23 @@ MODULES_OF_EXTRA = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"weedctl {version('weed_detector')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def build_app(names: list[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Find weeds, spray them and spare the crop.")(lambda: None)
+    app.callback(help="Find weeds, spray them and spare the crop.")(_common_options)
     for name in names:
         module = importlib.import_module(f"weed_tools.commands.{name}")
         if hasattr(module, "app"):
