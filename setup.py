@@ -59,6 +59,7 @@ setup(
             "classifier_node = weed_classifier.node:main",
             "sprayer_node = weed_sprayer.sprayer_node:main",
             "valves_node = weed_sprayer.valves_node:main",
+            "cab_node = weed_bringup.cab.node:main",
             "source_node = weed_bringup.source_node:main",
         ]
     },

@@ -15,6 +15,8 @@ ARGUMENTS = {
     "camera_info": "Calibration topic. Default: camera_info beside the image",
     "odom": "Odometry topic. Default: odom",
     "motion": "odometry, twist or camera. Default: the parameter file's",
+    "cab": "Serve the cab page at PORT on loopback, or at HOST:PORT. Default: the parameter file's, or none",
+    "detector": "none leaves out the detector and the classifier, for a detector of your own",
     "remap": "FROM:=TO for any other topics, separated by spaces",
     "use_sim_time": "true takes the time from /clock",
     "autostart": "false leaves the nodes to a lifecycle manager",

@@ -27,7 +27,7 @@ def launch_actions(pipeline: Pipeline) -> list[Any]:
             output="screen",
             respawn=True,
             respawn_delay=RESTART_DELAY,
-            on_exit=_stop_if_start_up_failed,
+            on_exit=_stop_if_start_up_failed if process.essential else None,
         )
         for process in list_processes(pipeline, folder)
     ]

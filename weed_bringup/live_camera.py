@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import Any
 
 import cv2
@@ -18,6 +20,15 @@ MANUAL_EXPOSURE = 1  # in V4L2's menu of exposure modes
 FIRST_FRAME_AGE = 2.0  # s at most; a driver's time that is further off is on a clock of its own
 
 Taken = tuple[float, Bgr]  # the time is time.monotonic()'s
+Change = tuple[Any, Future[None]]  # new settings, and where to say how that went
+# Each control comes before its switch, since it cannot be set once that is back on automatic.
+_CONTROLS = (
+    cv2.CAP_PROP_EXPOSURE,
+    cv2.CAP_PROP_AUTO_EXPOSURE,
+    cv2.CAP_PROP_GAIN,
+    cv2.CAP_PROP_WB_TEMPERATURE,
+    cv2.CAP_PROP_AUTO_WB,
+)
 
 
 def is_device(source: str) -> bool:
@@ -36,8 +47,8 @@ def stream_frames(url: str) -> Iterator[Taken]:
     raise WeedError(f"no frames come from camera {url.rpartition('@')[2]}")  # keeps a password out of the log
 
 
-def device_frames(settings: Any, tell: Callable[[str], None]) -> Iterator[Taken]:
-    """By the source node's settings. `tell` hears how the frames are timed."""
+def device_frames(settings: Any, tell: Callable[[str], None], changes: deque[Change] | None = None) -> Iterator[Taken]:
+    """By the source node's settings. `tell` hears how the frames are timed. `changes` are made between two frames."""
     source = settings.source
     capture = cv2.VideoCapture(f"/dev/video{source}" if source.isdigit() else source, cv2.CAP_V4L2)
     try:
@@ -56,6 +67,8 @@ def device_frames(settings: Any, tell: Callable[[str], None]) -> Iterator[Taken]
             tell("the driver's time of capture" if clock else "their arrival: the driver tells no time of capture")
             _set_controls(capture, settings)
             while (read := capture.read())[0]:
+                while changes:
+                    _change_controls(capture, *changes.popleft())
                 age = _age(capture, clock) if clock else 0.0
                 yield time.monotonic() - age, np.asarray(read[1], np.uint8)
     finally:
@@ -72,6 +85,18 @@ def _drivers_clock(capture: Any) -> Callable[[], float] | None:
 
 def _age(capture: Any, clock: Callable[[], float]) -> float:
     return clock() - capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+
+
+def _change_controls(capture: Any, settings: Any, done: Future[None]) -> None:
+    if done.set_running_or_notify_cancel():
+        before = {control: capture.get(control) for control in _CONTROLS}
+        try:
+            _set_controls(capture, settings)
+            done.set_result(None)
+        except WeedError as error:
+            for control, value in before.items():
+                capture.set(control, value)
+            done.set_exception(error)
 
 
 def _set_controls(capture: Any, settings: Any) -> None:

@@ -17,6 +17,7 @@ NODE_SETTINGS = {
     "classifier": "weed_classifier.node:ClassifierSettings",
     "sprayer": "weed_sprayer.sprayer_node:SprayerNodeSettings",
     "valves": "weed_sprayer.valves_node:ValvesNodeSettings",
+    "cab": "weed_bringup.cab.settings:CabSettings",
 }
 # Left unset, these protect nothing, and whoever typed the name meant them to.
 NEVER_BLANK = ("max_dose", "require_heartbeat")
@@ -41,6 +42,11 @@ def read_parameters(path: Path, namespace: str = "") -> Parameters:
     """
     with prefixed(f"{path}:"):
         return _distribute(read_yaml(path), namespace.strip("/"))
+
+
+def parameter_sections(parameters: Parameters) -> dict[str, Any]:
+    """As a parameter file has them."""
+    return {f"/**/{node}": {"ros__parameters": values} for node, values in parameters.items() if values}
 
 
 def _distribute(document: Any, namespace: str) -> Parameters:

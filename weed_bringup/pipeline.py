@@ -9,11 +9,13 @@ import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from weed_bringup.parameter_file import Parameters, read_parameters, settings_of
+from weed_bringup.cab.settings import CabSettings
+from weed_bringup.parameter_file import Parameters, parameter_sections, read_parameters, settings_of
 from weed_core.errors import WeedError, prefixed
 from weed_core.resources import shipped_config
 from weed_ros.environment import SUPERVISOR_VARIABLE
 from weed_ros.parameters import is_built_in, validate
+from weed_ros.topics import ros_name
 from weed_sprayer.safety.stops import EstopSettings
 
 RESTART_DELAY = 1.0  # s
@@ -23,9 +25,9 @@ PROGRAMS = {
     "perception_node": "weed_bringup.perception",
     "sprayer_node": "weed_sprayer.sprayer_node",
     "valves_node": "weed_sprayer.valves_node",
+    "cab_node": "weed_bringup.cab.node",
 }
 GLOBAL_TOPICS = ("/clock", "/diagnostics", "/parameter_events", "/tf_static")
-_NAME = re.compile(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class Pipeline:
     remaps: dict[str, str] = field(default_factory=dict)
     overrides: Parameters = field(default_factory=dict)
     private: bool = False
+    cab: str = ""  # PORT or HOST:PORT
+    detector: str = ""  # none leaves the detections to another node
+
+    @property
+    def own_detector(self) -> bool:
+        if self.detector.lower() not in ("", "none"):
+            raise WeedError(f"detector can only be none, not '{self.detector}'; a model is named with `model`")
+        return not self.detector
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,11 @@ class Process:
     module: str
     ros_arguments: list[str]
     environment: dict[str, str]
+
+    @property
+    def essential(self) -> bool:
+        """Whether the pipeline ends when it cannot start. Spraying goes on without the cab."""
+        return self.executable != "cab_node"
 
 
 def private_namespace(purpose: str) -> str:
@@ -65,7 +80,7 @@ def list_processes(pipeline: Pipeline, folder: Path) -> list[Process]:
     """The processes, for this process to start. Their checked parameters go to a file in `folder`."""
     parameters = resolve_parameters(pipeline)
     # JSON is YAML in which no string can be taken for a number or a boolean.
-    sections = {f"/**/{node}": {"ros__parameters": values} for node, values in parameters.items() if values}
+    sections = parameter_sections(parameters)
     file = folder / "parameters.yaml"
     file.write_text(json.dumps(sections, indent=1, ensure_ascii=False), "utf-8")
 
@@ -73,7 +88,13 @@ def list_processes(pipeline: Pipeline, folder: Path) -> list[Process]:
     # NumPy's small products gain nothing from threads, which would spin beside the engine's.
     environment = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
     environment[SUPERVISOR_VARIABLE] = str(os.getpid())
-    return [Process(executable, module, arguments, environment) for executable, module in PROGRAMS.items()]
+    cab = validate(CabSettings, parameters["cab"])
+    if cab.listen:
+        cab.check()
+    wanted = {"perception_node": pipeline.own_detector, "cab_node": bool(cab.listen)}
+    return [
+        Process(name, module, arguments, environment) for name, module in PROGRAMS.items() if wanted.get(name, True)
+    ]
 
 
 def resolve_parameters(pipeline: Pipeline) -> Parameters:
@@ -85,13 +106,14 @@ def resolve_parameters(pipeline: Pipeline) -> Parameters:
         parameters["classifier"].pop("model", None)
     common = {"use_sim_time": pipeline.use_sim_time, "autostart": pipeline.autostart}
     for node, values in parameters.items():
-        if pipeline.private and node == "valves":
+        if pipeline.private and node in ("valves", "cab"):
             values.clear()
         if pipeline.device and node in ("detector", "classifier"):
             values["device"] = pipeline.device
         values |= {name: value for name, value in common.items() if value is not None}
         values |= pipeline.overrides.get(node, {})
     _share_cameras(parameters)
+    _complete_the_cab(parameters, pipeline)
     if pipeline.private:
         parameters["valves"]["driver"] = "recording"
     else:
@@ -117,11 +139,8 @@ def ros_arguments(pipeline: Pipeline, parameters: Parameters) -> list[str]:
 
     arguments = ["--disable-rosout-logs"] if pipeline.private else []
     for source, target in remaps.items():
-        for name in (source, target):
-            if not _NAME.fullmatch(name):
-                raise WeedError(f"'{name}' is not a ROS name: use letters, digits, _ and /, with no digit after a /")
-        if target:
-            arguments += ["-r", f"{source}:={target}"]
+        rule = f"{ros_name(source)}:={ros_name(target)}"
+        arguments += ["-r", rule] if target else []
     return arguments
 
 
@@ -136,9 +155,17 @@ def parse_remaps(rules: list[str]) -> dict[str, str]:
 def _share_cameras(parameters: Parameters) -> None:
     """Cameras named for one node are those of all."""
     named = [values["cameras"] for values in parameters.values() if values.get("cameras")]
-    for node in ("detector", "classifier", "sprayer"):
+    for node in ("detector", "classifier", "sprayer", "cab"):
         if named and not parameters[node].get("cameras"):
             parameters[node]["cameras"] = named[0]
+
+
+def _complete_the_cab(parameters: Parameters, pipeline: Pipeline) -> None:
+    cab = parameters["cab"]
+    cab |= {"listen": pipeline.cab} if pipeline.cab else {}
+    cab |= {} if pipeline.own_detector else {"own_detector": False}
+    if not cab.get("log_folder") and (folder := parameters["sprayer"].get("log_folder")):
+        cab["log_folder"] = folder
 
 
 def _share_emergency_stops(sprayer: dict, valves: dict) -> None:

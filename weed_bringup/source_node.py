@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from pathlib import Path
 
 from pydantic import Field
@@ -12,7 +14,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from weed_bringup.calibration_file import read_calibration
-from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Taken, device_frames, is_device, stream_frames
+from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Change, Taken, device_frames, is_device, stream_frames
 from weed_core.errors import WeedError
 from weed_core.image_health import USUAL_LAG
 from weed_core.images import Bgr, picture_files, read_image
@@ -27,6 +29,8 @@ RETRY_DELAY = 1.0  # s
 
 
 class SourceSettings(NodeSettings):
+    LIVE = frozenset({"exposure", "gain", "white_balance"})
+
     source: str = Field(default="", description="A camera's number or /dev path, a stream's URL, a video or pictures")
     rate: float = Field(default=0.0, ge=0, le=1000, description="Frames a second. 0: the source's own, or 30 (Hz)")
     width: int = Field(default=0, ge=0, le=16384, description="Width to ask of a USB camera. 0: its default (px)")
@@ -46,15 +50,14 @@ class SourceNode(ManagedNode[SourceSettings]):
 
     def __init__(self) -> None:
         super().__init__("source", SourceSettings)
+        self._changes: deque[Change] = deque()
 
     def configure(self) -> None:
         source, calibration = self.settings.source, self.settings.calibration
         if not source:
             raise WeedError("set the parameter 'source' to a camera's number, a stream's URL, a video or pictures")
         self._calibration = read_calibration(Path(calibration).expanduser()).camera_info() if calibration else None
-        for name in ("exposure", "gain", "white_balance"):
-            if getattr(self.settings, name) is not None and not is_device(source):
-                raise WeedError(f"'{name}' can be set on a USB camera only")
+        _check_controls(self.settings)
         _, first = next(self._frames())
         if self._calibration and first.shape[:2] != (self._calibration.height, self._calibration.width):
             raise WeedError(f"{calibration} is for another size than the frames' {first.shape[1]}x{first.shape[0]}")
@@ -69,6 +72,14 @@ class SourceNode(ManagedNode[SourceSettings]):
     def deactivate(self) -> None:
         self._stop.set()
         self._thread.join(2 * STREAM_TIMEOUT_MS / 1000)
+
+    def apply(self, settings: SourceSettings) -> None:
+        _check_controls(settings)
+        if self.active and is_device(settings.source):
+            self._changes.append((settings, done := Future[None]()))
+            if not wait([done], RETRY_DELAY).done and done.cancel():
+                raise WeedError(f"no frames come from camera {settings.source}")
+            done.result()
 
     def health(self) -> Health:
         if self._problem:
@@ -103,7 +114,9 @@ class SourceNode(ManagedNode[SourceSettings]):
     def _frames(self) -> Iterator[Taken]:
         source = self.settings.source
         if is_device(source):
-            return device_frames(self.settings, lambda how: self.get_logger().info(f"frames are stamped by {how}"))
+            return device_frames(
+                self.settings, lambda how: self.get_logger().info(f"frames are stamped by {how}"), self._changes
+            )
         return stream_frames(source) if "://" in source else self._played_frames(Path(source).expanduser())
 
     def _played_frames(self, path: Path) -> Iterator[Taken]:
@@ -121,6 +134,12 @@ class SourceNode(ManagedNode[SourceSettings]):
                 self._stop.wait(due - time.monotonic())
             yield due, bgr
         self._stop.wait(1 / (rate or USUAL_RATE))
+
+
+def _check_controls(settings: SourceSettings) -> None:
+    for name in sorted(settings.LIVE):
+        if getattr(settings, name) is not None and not is_device(settings.source):
+            raise WeedError(f"'{name}' can be set on a USB camera only")
 
 
 def main() -> None:

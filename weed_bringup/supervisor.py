@@ -21,6 +21,15 @@ class NodeFailedError(WeedError):
     """A node could not start, and has printed why."""
 
 
+def python_command(module: str) -> list[str]:
+    """With -m, a folder in the working directory could stand in for a package: the clone itself, for one."""
+    return [
+        sys.executable,
+        "-c",
+        f"import sys; sys.path = [*filter(None, sys.path)]; from {module} import main; main()",
+    ]
+
+
 class Supervisor:
     """A context manager that leaves no process behind. Call `poll` regularly. `output` takes what the nodes print."""
 
@@ -58,7 +67,7 @@ class Supervisor:
         for process in self._processes:
             name = process.executable
             code = self.children[name].poll()
-            if code == START_UP_FAILED:
+            if code == START_UP_FAILED and process.essential:
                 raise NodeFailedError(f"{name} could not start")
             if code is not None and name not in self._restart_at:
                 print(f"{name} ended with code {code}; restarting it", file=self._output or sys.stderr, flush=True)
@@ -68,11 +77,9 @@ class Supervisor:
                 self._start(process)
 
     def _start(self, process: Process) -> None:
-        # With -m, a folder in the working directory could stand in for a package: the clone itself, for one.
-        program = f"import sys; sys.path = [*filter(None, sys.path)]; from {process.module} import main; main()"
         # In a session of its own, a node hears of Ctrl-C from us alone, and never in the middle of its imports.
         self.children[process.executable] = subprocess.Popen(
-            [sys.executable, "-c", program, "--ros-args", *process.ros_arguments],
+            [*python_command(process.module), "--ros-args", *process.ros_arguments],
             env=os.environ | process.environment,
             stdin=subprocess.DEVNULL,
             stdout=self._output,

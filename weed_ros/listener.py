@@ -50,10 +50,10 @@ class Listener:
         self.close()
         self._subscribed, self._sequence = (index, qos), None
         self.topic = self._sources[index][0]
-        topic, message_type = self._given_sources[index]
+        topic, self.message_type = self._given_sources[index]
         hear = self._hear_numbered if TELLS_DETAILS else self._hear
         self._subscription = self._node.create_subscription(
-            message_type, topic, hear, qos, raw=self._raw, event_callbacks=UNWATCHED_SUBSCRIPTION
+            self.message_type, topic, hear, qos, raw=self._raw, event_callbacks=UNWATCHED_SUBSCRIPTION
         )
 
     def reopen(self) -> None:

@@ -54,8 +54,9 @@ def test_a_rig_keeps_every_value(name):
 @pytest.mark.parametrize("name", ["field.yaml", "every_parameter.yaml"])
 def test_a_parameter_file_keeps_every_value(name):
     stored = YAML(typ="safe").load(FILES / name)
-    for node, values in read_parameters(FILES / name).items():
-        settings = validate(settings_of(node), values)
+    parameters = read_parameters(FILES / name)
+    for node in ("detector", "classifier", "sprayer", "valves"):
+        settings = validate(settings_of(node), parameters[node])
         assert holds(settings.model_dump(mode="json"), stored[f"/**/{node}"]["ros__parameters"])
 
 

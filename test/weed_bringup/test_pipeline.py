@@ -37,7 +37,7 @@ def test_the_shipped_file_states_the_defaults():
 def test_every_way_to_name_a_node_holds_under_a_namespace(file, section, encoding):
     path = file(f"{section}:\r\n  ros__parameters:\r\n    threshold: 1  # ±\r\n", encoding)
     parameters = resolve_parameters(Pipeline(path, namespace="robot"))
-    assert parameters == {"detector": {"threshold": 1.0}, "classifier": {}, "sprayer": {}, "valves": {}}
+    assert parameters == {"detector": {"threshold": 1.0}, "classifier": {}, "sprayer": {}, "valves": {}, "cab": {}}
 
 
 def test_a_name_with_no_value_does_not_undo_the_wildcards(file):

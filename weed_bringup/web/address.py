@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import os
 import re
 import socket
 from typing import NamedTuple
@@ -26,6 +27,10 @@ class Address(NamedTuple):
         if not match or int(match[2]) > 65535:
             raise WeedError(f"{text!r} is neither a port, such as 8080, nor HOST:PORT, such as {EVERYWHERE}:8080")
         return cls(match[1] or LOOPBACK, int(match[2]))
+
+    def refusal(self, error: OSError) -> WeedError:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or str(error)
+        return WeedError(f"cannot listen on {self.host}:{self.port}: {cause}")
 
     def reachable_at(self) -> list[str]:
         """Hosts for a link, with loopback last."""

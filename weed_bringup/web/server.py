@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import io
-import os
 import threading
 from collections.abc import Coroutine
 from pathlib import Path
@@ -71,8 +70,7 @@ class Server:
             self._wait(self._listen(address))
         except OSError as error:
             self.close()
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror or str(error)
-            raise WeedError(f"cannot listen on {address.host}:{address.port}: {cause}") from None
+            raise address.refusal(error) from None
         self.address = Address(address.host, self._runner.addresses[0][1])
 
     @property

@@ -1,5 +1,6 @@
 """weedctl doctor"""
 
+import json
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -22,27 +23,31 @@ def command(
     use_sim_time: options.UseSimTime = None,
     remap: options.Remaps = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=600, help="The longest time to listen for topics.")] = 4.0,
+    detector: options.Detector = "",
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
 ) -> None:
     """Say why the pipeline is not working, and how to mend it. Give it the options that you run with."""
     from weed_tools.doctor.install import check_install
 
-    _show(check_install())
+    _show(check_install(), as_json)
 
     from weed_bringup.pipeline import Pipeline, parse_remaps
     from weed_tools.doctor.examination import examine
 
     remaps = parse_remaps(remap or [])
-    pipeline = Pipeline(params_file, model, device, namespace, image, camera_info, odom, use_sim_time, remaps=remaps)
-    _show(examine(pipeline, seconds))
+    pipeline = Pipeline(
+        params_file, model, device, namespace, image, camera_info, odom, use_sim_time, remaps=remaps, detector=detector
+    )
+    _show(examine(pipeline, seconds), as_json)
 
 
-def _show(findings: Iterable[Finding]) -> None:
+def _show(findings: Iterable[Finding], as_json: bool) -> None:
     """Exits with an error after the last, if one failed."""
     failed = False
-    for verdict, check, text, fix in findings:
-        typer.echo(f"{typer.style(f'{verdict:5}', fg=COLOURS[verdict])} {check:12} {text}")
-        if fix:
-            typer.echo(f"{'':18} fix: {fix}")
+    for finding in findings:
+        verdict, check, text, fix = finding
+        line = f"{typer.style(f'{verdict:5}', fg=COLOURS[verdict])} {check:12} {text}"
+        typer.echo(json.dumps(finding._asdict()) if as_json else line + f"\n{'':18} fix: {fix}" * bool(fix))
         failed |= verdict == "FAIL"
     if failed:
         raise typer.Exit(1)

@@ -18,6 +18,8 @@ def command(
     camera_info: options.CameraInfoTopic = "",
     odom: options.OdomTopic = "",
     motion: options.Motion = "",
+    cab: options.Cab = "",
+    detector: options.Detector = "",
     use_sim_time: options.UseSimTime = None,
     remap: options.Remaps = None,
     autostart: Annotated[bool | None, typer.Option(help="Activate the nodes, or leave that to a manager.")] = None,
@@ -38,6 +40,8 @@ def command(
         autostart,
         parse_remaps(remap or []),
         overrides={"sprayer": {"motion": motion}} if motion else {},
+        cab=cab,
+        detector=detector,
     )
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -23,6 +23,7 @@ from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
 from weed_sprayer.session import topic_prefixes
 from weed_sprayer.sprayer_node import SprayerNodeSettings
 from weed_sprayer.valves_node import ValvesNodeSettings
+from weed_sprayer.zones.zone_map import ZoneMap
 from weed_tools.doctor.finding import Finding, fail, ok, warn
 
 
@@ -77,6 +78,21 @@ def check_models(setup: Setup) -> Iterator[Finding]:
         yield fail("crop", refusal, "set the sprayer's `crop` to what grows in this field, and use a model for it")
     else:
         yield ok("crop", f"{setup.sprayer.mode} spraying {setup.sprayer.crop and 'in ' + setup.sprayer.crop}".strip())
+
+
+def check_class_map(setup: Setup) -> Finding:
+    if weeds := setup.sprayer.weed_classes:
+        return ok("classes", f"sprays {', '.join(weeds)}")
+    return fail("classes", "another detector needs a class map", "set the sprayer's weed_classes and crop_classes")
+
+
+def check_zones(setup: Setup) -> Iterator[Finding]:
+    if setup.sprayer.zones:
+        try:
+            ZoneMap.load(setup.sprayer.zones)
+            yield ok("zones", setup.sprayer.zones)
+        except WeedError as error:
+            yield fail("zones", error, "correct the file (docs/zones.md)")
 
 
 def check_transport() -> Finding:
