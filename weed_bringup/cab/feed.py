@@ -88,13 +88,13 @@ class Feed:
 
         preview = camera_topic(self.camera, "preview"), Image
         return [
-            self._listen_to_images([preview, *image_sources(self._node, self.camera)], "_pictures", _PICTURES_KEPT),
+            self._listen_to_images([preview, *image_sources(self._node, self.image_topic)], "_pictures", _PICTURES_KEPT),
             listen("camera_info", CameraInfo, lambda data: setattr(self, "_camera_info", data)),
             *(listen(topic, message_type, partial(self._on_result, topic)) for topic, message_type in RESULTS.items()),
         ]
 
     def _subscribe_to_whole(self) -> list[Listener]:
-        return [self._listen_to_images(image_sources(self._node, self.camera), "_whole", 1)]
+        return [self._listen_to_images(image_sources(self._node, self.image_topic), "_whole", 1)]
 
     def _listen_to_images(self, sources: list[tuple[str, Any]], shelf: str, kept: int) -> Listener:
         def hear(data: bytes) -> None:

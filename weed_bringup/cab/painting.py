@@ -32,7 +32,7 @@ def paint_scene(scene: Scene, model: Any) -> Painted:
     canvas, results = preview(scene.image.picture()).copy(), scene.results
     if "spray_mask" in results:
         wet = _area(results["spray_mask"], canvas, 0.5)
-        tinted = cv2.addWeighted(canvas, 0.35, np.full_like(canvas, COLOURS["spray"]), 0.65, 0)
+        tinted = cv2.addWeighted(canvas, 0.5, np.full_like(canvas, COLOURS["spray"]), 0.5, 0)
         cv2.copyTo(tinted, wet, canvas)
         _outline(canvas, wet, COLOURS["other"], 1)
     for label in (CROP, WEED):

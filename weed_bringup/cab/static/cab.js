@@ -86,6 +86,7 @@ function open(name) {
     byId(tab.dataset.screen).hidden = tab.dataset.screen !== name;
   }
   say("");
+  document.querySelector("main").scrollTop = 0;
   ({ setup, jobs, camera: cameras })[name]?.open();
 }
 for (const tab of document.querySelectorAll("[data-screen]")) tab.addEventListener("click", () => open(tab.dataset.screen));
