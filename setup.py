@@ -33,7 +33,7 @@ setup(
     include_package_data=False,
     package_data={
         "": ["*.html", "*.j2", "*.xml", "*.yaml", "static/*", "templates/*"],
-        "weed_config": ["*.rviz"],
+        "weed_config": ["*.rviz", "*.service"],
         "weed_models": ["*/*/*"],
     },
     data_files=[
