@@ -82,7 +82,7 @@ class Supervisor:
             [*python_command(process.module), "--ros-args", *process.ros_arguments],
             env=os.environ | process.environment,
             stdin=subprocess.DEVNULL,
-            stdout=self._output,
+            stdout=self._output if process.essential else None,  # the cab's link is for the person, not a log
             stderr=self._output,
             start_new_session=True,
         )

@@ -19,10 +19,11 @@ def command(
     pictures: Annotated[int, typer.Option(min=1, max=500, help="The most pictures to take from the source.")] = 100,
     length: Annotated[float, typer.Option(min=1, max=35, help="Length of the generated field (m).")] = 12.0,
     seed: Annotated[int, typer.Option(min=0, help="Another seed generates another field.")] = 0,
+    cab: options.Cab = "",
 ) -> None:
     """Drive the real nodes over a generated field or your own pictures, and write a report. It opens no valve."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     from weed_tools.demo.run import run_demo
 
-    run_demo(out, source, model, device, pictures, length, seed)
+    run_demo(out, source, model, device, pictures, length, seed, cab)

@@ -113,22 +113,25 @@ def drive(pipeline: Pipeline, route: Route, node_log: Path, on_frame: Callable[[
     def on_model(info: Any) -> None:
         observed.model = f"{info.model} on {info.engine}"
 
-    with node_log.open("w") as output, Supervisor(pipeline, output) as supervisor:
-
-        def poll() -> None:
-            # A restarted node would spoil the figures.
-            if ended := [name for name, child in supervisor.children.items() if child.poll() is not None]:
-                lines = node_log.read_text(errors="replace").splitlines()
-                cause = next((line.removeprefix("error: ") for line in lines if line.startswith("error: ")), "")
-                raise WeedError(cause or f"{ended[0]} crashed; see {node_log}")
-
-        with player_node(ros_arguments(pipeline, pipeline.overrides)) as node:
-            player = Player(node, {"": Image}, poll)
-            player.on_detections = on_detections
-            player.on_valves = lambda status: observed.switches.extend(
-                zip(status.switched_nozzle, status.switched_open, status.switched_at, strict=True)
-            )
-            node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
-            node.create_subscription(ModelInfo, "detector_info", on_model, LATCHED)
-            player.play(route.arrivals())
+    with (
+        node_log.open("w") as output,
+        Supervisor(pipeline, output) as supervisor,
+        player_node(ros_arguments(pipeline, pipeline.overrides)) as node,
+    ):
+        player = Player(node, {"": Image}, lambda: require_running(supervisor, node_log))
+        player.on_detections = on_detections
+        player.on_valves = lambda status: observed.switches.extend(
+            zip(status.switched_nozzle, status.switched_open, status.switched_at, strict=True)
+        )
+        node.create_subscription(DiagnosticArray, "/diagnostics", on_diagnostics, 10)
+        node.create_subscription(ModelInfo, "detector_info", on_model, LATCHED)
+        player.play(route.arrivals())
     return observed
+
+
+def require_running(supervisor: Supervisor, node_log: Path) -> None:
+    """A restarted node would spoil the figures."""
+    if ended := [name for name, child in supervisor.children.items() if child.poll() is not None]:
+        lines = node_log.read_text(errors="replace").splitlines()
+        cause = next((line.removeprefix("error: ") for line in lines if line.startswith("error: ")), "")
+        raise WeedError(cause or f"{ended[0]} crashed; see {node_log}")

@@ -15,6 +15,7 @@ from weed_core.drawing import draw_detections
 from weed_core.errors import WeedError
 from weed_core.outputs import Outputs
 from weed_sprayer.geometry.rig import load_rig
+from weed_tools.demo.cab_demo import serve_cab
 from weed_tools.demo.drive import Observed, Route, drive
 from weed_tools.demo.field import GeneratedField
 from weed_tools.demo.pictures import Pictures
@@ -24,15 +25,19 @@ from weed_tools.replay.dry_run import dry_run
 SHOWN_OF_THE_FIELD = 6
 
 
-def run_demo(out: Path, source: Path | None, model: str, device: str, limit: int, length: float, seed: int) -> None:
+def run_demo(
+    out: Path, source: Path | None, model: str, device: str, limit: int, length: float, seed: int, cab: str = ""
+) -> None:
     rig = load_rig()
     with tempfile.TemporaryDirectory(prefix="weed_detector_") as logs, Outputs(source) as outputs:
-        log_draft, page = outputs.file(out / "spray_log.jsonl"), outputs.file(out / "report.html")
         # The shipped parameter file may have been edited for a real rig.
         defaults = Path(logs, "defaults.yaml")
         defaults.write_text("/**: {ros__parameters: {}}")
         pipeline = dry_run("demo", str(defaults), model, device, "", {"sprayer": {"log_folder": logs}})
         ground = Pictures(source, limit) if source else GeneratedField(length, seed)
+        if cab:
+            return serve_cab(pipeline, cab, ground.strip, out, Path(logs))
+        log_draft, page = outputs.file(out / "spray_log.jsonl"), outputs.file(out / "report.html")
         route = Route(ground.strip, rig)
         out.mkdir(parents=True, exist_ok=True)
         print(f"Driving {ground.strip.length:.1f} m over {_describe(ground, source)}.")

@@ -13,6 +13,7 @@ WIDTH = 1.1  # m, which is what the example rig's camera sees
 FRAME_WIDTH, FRAME_HEIGHT = 864, 486  # pixels
 PIXELS_PER_METRE = FRAME_WIDTH / WIDTH
 HEADLAND = 1200  # pixels of empty ground at each end
+_MARGIN = HEADLAND // 10
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,19 @@ class GroundStrip:
     def frame_length(self) -> float:
         return self.frame_height / PIXELS_PER_METRE
 
+    @property
+    def _ground(self) -> Bgr:
+        return self.picture[HEADLAND - _MARGIN : _MARGIN - HEADLAND]
+
     def view(self, x: float) -> Bgr:
         """What a camera sees that looks straight down on (x, 0), the image's top forward."""
         top = round(len(self.picture) - HEADLAND - x * PIXELS_PER_METRE - self.frame_height / 2)
         return self.picture.take(range(top, top + self.frame_height), axis=0, mode="clip")
+
+    def endless_view(self, x: float) -> Bgr:
+        """The same, where the ground repeats with little headland between."""
+        top = -round(x * PIXELS_PER_METRE) - self.frame_height
+        return self._ground.take(np.arange(top, top + self.frame_height) % len(self._ground), axis=0)
 
     def place_of(self, x: float, column: float, row: float) -> complex:
         """Of a pixel in the view of (x, 0)."""
@@ -41,7 +51,6 @@ class GroundStrip:
 
     def from_the_side(self) -> tuple[Bgr, tuple[float, float, float, float]]:
         """The picture with x to the right and little headland, and its left, right, bottom and top."""
-        margin = HEADLAND // 10
-        picture = cv2.rotate(self.picture[HEADLAND - margin : margin - HEADLAND], cv2.ROTATE_90_CLOCKWISE)
-        edge = margin / PIXELS_PER_METRE
+        picture = cv2.rotate(self._ground, cv2.ROTATE_90_CLOCKWISE)
+        edge = _MARGIN / PIXELS_PER_METRE
         return np.asarray(picture, np.uint8), (-edge, self.length + edge, -WIDTH / 2, WIDTH / 2)
