@@ -12,13 +12,16 @@ os.environ.pop("ROS_STATIC_PEERS", None)
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 # PyTorch's threads spin while they wait, which makes small tests crawl on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Fetched weights stay where they are when the tests' cache folder moves.
+os.environ.setdefault("HF_HOME", os.path.expanduser(f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/huggingface"))
 
 _namespaces = itertools.count()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def ros_home(tmp_path_factory):
-    """Keeps the tests' spray logs apart from those of real jobs."""
+    """Keeps the tests' spray logs and caches apart from those of real jobs."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
 
 

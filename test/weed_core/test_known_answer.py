@@ -85,6 +85,26 @@ def test_wrong_integer_kernels_are_passed_over(exported, monkeypatch, spoil):
     assert engine.arithmetic == arithmetic.LITERAL and "INT8 was off by" in engine.description
 
 
+def test_a_compiled_graph_is_kept_and_a_spoilt_or_wrong_one_is_replaced(exported, monkeypatch, tmp_path):
+    def load(network):
+        engine = OpenVinoEngine(network.graph, "", answer=network.answer)
+        assert engine.arithmetic == arithmetic.fastest_first(engine._core)[0]
+        return "compiled" if "_model" in vars(engine) else "from the cache"
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert [load(exported), load(exported)] == ["compiled", "from the cache"]
+    (file,) = openvino_engine.COMPILED.folder.iterdir()
+    right, other = file.read_bytes(), Tiny().requires_grad_(False)
+    other.layers[0].weight *= 2
+    assert load(int8_graph(other, [drawn_plants(32, 32)] * 2)) == "compiled"
+    another_networks = max(openvino_engine.COMPILED.folder.iterdir(), key=os.path.getmtime).read_bytes()
+    for content in (b"", right[:-100], right[:-1] + bytes([right[-1] ^ 1]), another_networks):
+        file.write_bytes(content)
+        assert [load(exported), load(exported)] == ["compiled", "from the cache"]
+    monkeypatch.setenv("XDG_CACHE_HOME", str(file))  # where nothing can be written
+    assert load(exported) == "compiled"
+
+
 def test_an_arithmetic_that_does_not_compile_is_passed_over(exported, monkeypatch):
     ways = [arithmetic.Arithmetic("unheard of", floats="f3"), arithmetic.FLOAT32]
     monkeypatch.setattr(openvino_engine, "fastest_first", lambda core: ways)

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+import hashlib
+import io
+import os
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.disk_cache import DiskCache
 from weed_core.engines import runtime
 from weed_core.engines.arithmetic import Arithmetic, fastest_first, known_to_be_right, remove_rounding
 from weed_core.engines.known_answer import KnownAnswer, Outputs
 from weed_core.errors import WeedError
 
 MAX_SHAPES = 8
+COMPILED = DiskCache("compiled", 500 << 20)
 
 
 class OpenVinoEngine:
     """Runs (N, H, W, 3) bytes. The graph is compiled once for each shape, or each picture size with `any_batch`.
 
-    It takes the fastest arithmetic that gives `answer`, unless `arithmetic` names one.
+    It takes the fastest arithmetic that gives `answer`, unless `arithmetic` names one. Compiled graphs are kept on disk
+    where there is an answer to check them by.
     Results are views of the engine's own buffers, which the next call overwrites.
     """
 
@@ -32,22 +39,16 @@ class OpenVinoEngine:
         answer: KnownAnswer | None = None,
         arithmetic: Arithmetic | None = None,
     ) -> None:
-        self._core, self._any_batch = runtime.core(), any_batch
-        import openvino  # only now, with its telemetry off
-
+        self._core, self._graph, self._any_batch = runtime.core(), graph, any_batch
+        self._reads_cache = self._writes_cache = answer is not None
         self._settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": threads or 0,
             # Pinned threads of two engines would queue for one core.
             "ENABLE_CPU_PINNING": False,
         }
-        try:
-            steps = openvino.preprocess.PrePostProcessor(self._core.read_model(graph))
-            steps.input().tensor().set_element_type(openvino.Type.u8)
-            # This also folds constants, which spares each compilation a third of the graph.
-            self._model = steps.build()
-        except RuntimeError as error:
-            raise WeedError(f"OpenVINO cannot read the model's graph: {' '.join(str(error).split())}") from error
+        if answer is None:
+            _ = self._model  # so that a bad graph is refused now
         notes = self._choose_arithmetic(answer, [arithmetic] if arithmetic else None)
         self.description = f"OpenVINO {self.arithmetic} on the CPU ({'; '.join([reason, *notes])})"
 
@@ -65,7 +66,11 @@ class OpenVinoEngine:
 
         def run(arithmetic: Arithmetic) -> Outputs:
             self._use(arithmetic)
-            return self(pixels)
+            outputs = self(pixels)
+            if self._reads_cache and answer.fault(outputs):
+                self._reads_cache = False
+                return run(arithmetic)
+            return outputs
 
         return answer.try_in_turn(ways, run)
 
@@ -73,9 +78,39 @@ class OpenVinoEngine:
         self.arithmetic = arithmetic
         self._request = lru_cache(MAX_SHAPES)(self._compile)
 
+    @cached_property
+    def _model(self) -> Any:
+        import openvino  # only now, with its telemetry off
+
+        try:
+            steps = openvino.preprocess.PrePostProcessor(self._core.read_model(self._graph))
+            steps.input().tensor().set_element_type(openvino.Type.u8)
+            # This also folds constants, which spares each compilation a third of the graph.
+            return steps.build()
+        except RuntimeError as error:
+            raise WeedError(f"OpenVINO cannot read the model's graph: {' '.join(str(error).split())}") from error
+
     def _compile(self, shape: tuple[int, ...]) -> Any:
+        settings = self._settings | self.arithmetic.settings
+        key = self._cache_key(shape, settings)
+        if self._reads_cache and (stored := COMPILED.get(key)):
+            with suppress(RuntimeError):
+                return self._core.import_model(io.BytesIO(stored), "CPU", settings).create_infer_request()
         model = self._model.clone()
         if not self.arithmetic.rounds_activations:
             remove_rounding(model)
         model.reshape(list(shape))
-        return self._core.compile_model(model, "CPU", self._settings | self.arithmetic.settings).create_infer_request()
+        compiled = self._core.compile_model(model, "CPU", settings)
+        if self._writes_cache:
+            with suppress(RuntimeError):
+                COMPILED.put(key, compiled.export_model().getvalue())
+        return compiled.create_infer_request()
+
+    def _cache_key(self, shape: tuple[int, ...], settings: dict[str, Any]) -> bytes:
+        """All that the compiled graph depends on."""
+        import openvino
+
+        processor = [self._core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        limits = os.environ.get("ONEDNN_MAX_CPU_ISA"), len(os.sched_getaffinity(0))
+        made_with = openvino.__version__, processor, limits, self.arithmetic, settings, shape
+        return hashlib.sha256(self._graph).digest() + repr(made_with).encode()
