@@ -15,6 +15,7 @@
     device: auto  # auto takes CUDA where it works and the CPU otherwise; or cpu, or cuda
     # threshold: 0.3  # least score of a weed, 0 to 1; left out, the one that the model was tuned with
     # crop_threshold: 0.15  # least score of a crop plant, 0 to 1; lower, so that faint crop is spared too
+    # sources: [/dev/video0]  # one for each camera that perception opens itself; left out, they come as topics
     stamp_offset: 0.0  # s added to each image's stamp; negative for a driver that stamps after the exposure
     save_folder: ""  # a folder for doubtful frames with draft labels; empty saves none
     save_quota: 1000.0  # MB in that folder at which saving stops

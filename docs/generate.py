@@ -10,7 +10,6 @@ import rclpy
 
 from weed_bringup.parameter_file import NODE_SETTINGS, settings_of
 from weed_bringup.pipeline import private_namespace
-from weed_bringup.source_node import SourceSettings
 from weed_classifier.node import ClassifierNode
 from weed_detector.node import DetectorNode
 from weed_ros.node import ManagedNode
@@ -84,7 +83,7 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 
 def parameters_page() -> str:
     page = PARAMETERS
-    for node, model in ({node: settings_of(node) for node in NODE_SETTINGS} | {"source": SourceSettings}).items():
+    for node, model in ((node, settings_of(node)) for node in NODE_SETTINGS):
         rows = []
         for name, default in model().model_dump(mode="json").items():
             field = model.model_fields[name]

@@ -11,6 +11,7 @@ ARGUMENTS = {
     "model": "A shipped model's name, or a model folder. Default: the parameter file's",
     "device": "auto, cpu or cuda. Default: the parameter file's",
     "namespace": "Namespace of the nodes and their topics",
+    "camera": "A device such as /dev/video0, a stream or a video, for perception to open itself",
     "image": "Image topic. Default: image_raw",
     "camera_info": "Calibration topic. Default: camera_info beside the image",
     "odom": "Odometry topic. Default: odom",

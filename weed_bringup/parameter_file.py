@@ -18,6 +18,7 @@ NODE_SETTINGS = {
     "sprayer": "weed_sprayer.sprayer_node:SprayerNodeSettings",
     "valves": "weed_sprayer.valves_node:ValvesNodeSettings",
     "cab": "weed_bringup.cab.settings:CabSettings",
+    "source": "weed_bringup.source_node:SourceSettings",
 }
 # Left unset, these protect nothing, and whoever typed the name meant them to.
 NEVER_BLANK = ("max_dose", "require_heartbeat")

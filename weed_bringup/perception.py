@@ -1,20 +1,27 @@
-"""The perception process: the detector and the classifier, sharing each frame so that it is received once."""
+"""The perception process: the detector, the classifier and any cameras of its own, sharing each frame."""
 
+from collections.abc import Iterator
+
+from weed_bringup.source_node import SourceNode
 from weed_classifier.node import ClassifierNode
 from weed_core.frame_store import FrameStore
 from weed_detector.node import DetectorNode
+from weed_ros.camera import OwnCamera
+from weed_ros.node import ManagedNode
 from weed_ros.process import run_nodes
 
 
-def main() -> None:
+def perception_nodes() -> Iterator[ManagedNode]:
     store = FrameStore(2)
-    detectors: list[DetectorNode] = []
+    yield (detector := DetectorNode(store))
+    yield ClassifierNode(store, lambda: detector.settings.model)
+    for camera, source in zip(detector.settings.cameras or [""], detector.settings.sources, strict=False):
+        own = detector.own_cameras[camera] = OwnCamera(detector, source)
+        yield SourceNode(camera, own)
 
-    def detector() -> DetectorNode:
-        detectors.append(DetectorNode(store))
-        return detectors[0]
 
-    run_nodes(detector, lambda: ClassifierNode(store, lambda: detectors[0].settings.model), images=True)
+def main() -> None:
+    run_nodes(perception_nodes, images=True)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 from weed_bringup.cab.settings import CabSettings
 from weed_bringup.parameter_file import Parameters, parameter_sections, read_parameters, settings_of
 from weed_core.errors import WeedError, prefixed
+from weed_core.models import FALLOW_MODEL
 from weed_core.resources import shipped_config
 from weed_ros.environment import SUPERVISOR_VARIABLE
 from weed_ros.parameters import is_built_in, validate
@@ -51,6 +52,7 @@ class Pipeline:
     private: bool = False
     cab: str = ""  # PORT or HOST:PORT
     detector: str = ""  # none leaves the detections to another node
+    camera: str = ""  # a device, stream or video that perception opens itself
 
     @property
     def own_detector(self) -> bool:
@@ -104,6 +106,10 @@ def resolve_parameters(pipeline: Pipeline) -> Parameters:
     if pipeline.model:
         parameters["detector"]["model"] = pipeline.model
         parameters["classifier"].pop("model", None)
+    if pipeline.camera:
+        parameters["detector"]["sources"] = [pipeline.camera]
+    if parameters["detector"].get("sources") and not pipeline.own_detector:
+        raise WeedError("with detector none, nothing opens the camera: run source_node, or its driver")
     common = {"use_sim_time": pipeline.use_sim_time, "autostart": pipeline.autostart}
     for node, values in parameters.items():
         if pipeline.private and node in ("valves", "cab"):
@@ -112,6 +118,8 @@ def resolve_parameters(pipeline: Pipeline) -> Parameters:
             values["device"] = pipeline.device
         values |= {name: value for name, value in common.items() if value is not None}
         values |= pipeline.overrides.get(node, {})
+    if parameters["sprayer"].get("mode") == "fallow" and not parameters["detector"].get("model"):
+        parameters["detector"]["model"] = FALLOW_MODEL
     _share_cameras(parameters)
     _complete_the_cab(parameters, pipeline)
     if pipeline.private:

@@ -10,6 +10,8 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from pydantic import Field
+from rclpy.node import Node
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
@@ -18,12 +20,15 @@ from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Change, Taken, device_fr
 from weed_core.errors import WeedError
 from weed_core.image_health import USUAL_LAG
 from weed_core.images import Bgr, picture_files, read_image
+from weed_core.pixels import DecodedPicture
 from weed_core.video import USUAL_RATE, Video
+from weed_ros.camera import OwnCamera
 from weed_ros.diagnostics import Health, Meter
-from weed_ros.messages import image_message, to_stamp
+from weed_ros.messages import image_message, to_nanoseconds, to_stamp
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
 from weed_ros.process import run_nodes
+from weed_ros.topics import camera_topic
 
 RETRY_DELAY = 1.0  # s
 
@@ -41,19 +46,35 @@ class SourceSettings(NodeSettings):
         default=None, ge=1000, le=15000, description="Colour temperature for a USB camera. Unset: as it is (K)"
     )
     loop: bool = Field(default=True, description="Start a video or a folder again at its end")
-    frame_id: str = Field(default="camera", description="The camera's optical frame")
-    calibration: str = Field(default="", description="A lens's YAML file, from ROS or OpenCV. Empty: uncalibrated")
+    frame_id: str = Field(default="{camera}", description="The optical frame. {camera} is the camera's name, or camera")
+    calibration: str = Field(
+        default="", description="A lens's YAML file, from ROS or OpenCV; it may hold {camera} too. Empty: uncalibrated"
+    )
+
+
+def _shared_parameters() -> list[Parameter]:
+    """Those given for the node `source`, which hold for the node of every camera."""
+    node = Node("source", automatically_declare_parameters_from_overrides=True, start_parameter_services=False)
+    try:
+        return list(node.get_parameters_by_prefix("").values())
+    finally:
+        node.destroy_node()
 
 
 class SourceNode(ManagedNode[SourceSettings]):
-    """Reads on a thread of its own, since a camera may block."""
+    """Reads on a thread of its own, since a camera may block. Beside a detector, it hands the frames to `own`."""
 
-    def __init__(self) -> None:
-        super().__init__("source", SourceSettings)
+    def __init__(self, camera: str = "", own: OwnCamera | None = None) -> None:
+        overrides = _shared_parameters() if camera else []
+        overrides += [Parameter("source", value=own.source)] if own else []
+        super().__init__(f"source_{camera}" if camera else "source", SourceSettings, parameter_overrides=overrides)
+        self._camera, self._own = camera, own
         self._changes: deque[Change] = deque()
 
     def configure(self) -> None:
-        source, calibration = self.settings.source, self.settings.calibration
+        name = self._camera or "camera"
+        self._frame_id = self.settings.frame_id.replace("{camera}", name)
+        source, calibration = self.settings.source, self.settings.calibration.replace("{camera}", name)
         if not source:
             raise WeedError("set the parameter 'source' to a camera's number, a stream's URL, a video or pictures")
         self._calibration = read_calibration(Path(calibration).expanduser()).camera_info() if calibration else None
@@ -63,8 +84,8 @@ class SourceNode(ManagedNode[SourceSettings]):
             raise WeedError(f"{calibration} is for another size than the frames' {first.shape[1]}x{first.shape[0]}")
 
     def activate(self) -> None:
-        self._images = self.publisher(Image, "image_raw", 1)
-        self._infos = self.publisher(CameraInfo, "camera_info", 1)
+        self._images = self.publisher(Image, camera_topic(self._camera, "image_raw"), 1)
+        self._infos = self.publisher(CameraInfo, camera_topic(self._camera, "camera_info"), 1)
         self._sent, self._problem, self._stop = Meter(), "", threading.Event()
         self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
@@ -103,11 +124,14 @@ class SourceNode(ManagedNode[SourceSettings]):
 
     def _publish(self, taken: float, bgr: Bgr) -> None:
         stamp = max(self.now() - (time.monotonic() - taken), 0.0)
-        header = Header(stamp=to_stamp(stamp), frame_id=self.settings.frame_id)
+        header = Header(stamp=to_stamp(stamp), frame_id=self._frame_id)
         info = self._calibration or CameraInfo(height=bgr.shape[0], width=bgr.shape[1])
         info.header = header
         self._infos.publish(info)
-        self._images.publish(image_message(bgr, header))
+        if self._own:
+            self._own.offer(DecodedPicture(bgr), to_nanoseconds(header.stamp), self._frame_id)
+        if self._images.get_subscription_count():
+            self._images.publish(image_message(bgr, header))
         self._sent.add(0.0)
         self._problem = ""
 

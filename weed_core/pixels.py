@@ -67,6 +67,15 @@ class Picture(ABC):
     def _convert(self) -> Any: ...
 
 
+class DecodedPicture(Picture):
+    def __init__(self, bgr: Bgr) -> None:
+        super().__init__(bgr.shape[1], bgr.shape[0])
+        self._pixels = bgr
+
+    def _convert(self) -> Any:
+        return self._pixels
+
+
 def read_picture(message: Any) -> Picture:
     """Raises WeedError naming what is wrong with the message; a corrupt compressed one may do so only when decoded."""
     if hasattr(message, "format"):

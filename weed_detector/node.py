@@ -7,7 +7,7 @@ from operator import ge, le
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Header, String
 from vision_msgs.msg import Detection2DArray
@@ -15,6 +15,7 @@ from weed_msgs.msg import Familiarity, GroundMotion
 
 from weed_core.detections import MASKS, Detections
 from weed_core.drawing import draw_detections
+from weed_core.errors import WeedError
 from weed_core.frame_result import UNREADABLE, FrameResult
 from weed_core.frame_store import FrameStore
 from weed_core.image_health import USUAL_LAG
@@ -24,7 +25,7 @@ from weed_detector import Detector
 from weed_detector.doubtful import DoubtfulFrames, is_doubtful
 from weed_detector.frame_step import FrameStep
 from weed_ros.boxes import write_detections
-from weed_ros.camera import CameraInput
+from weed_ros.camera import CameraInput, OwnCamera
 from weed_ros.diagnostics import Health, Meter
 from weed_ros.ground_motion import ground_motion_message
 from weed_ros.messages import frame_header, image_message
@@ -48,6 +49,15 @@ class DetectorSettings(PerceptionSettings):
     save_folder: str = Field(default="", description="Where to save doubtful frames with draft labels. Empty: nowhere")
     save_quota: float = Field(default=1000.0, gt=0, description="Saving stops when save_folder holds this much (MB)")
     save_interval: float = Field(default=2.0, ge=0, description="Least time between saved frames (s)")
+    sources: list[str] = Field(
+        default=[], description="For each camera, a device, stream or video that perception opens. Empty: topics"
+    )
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> DetectorSettings:
+        if self.sources and len(self.sources) != (count := len(self.cameras) or 1):
+            raise ValueError(f"the detector's 'sources' must list one for each of its {count} cameras")
+        return self
 
 
 class DetectorNode(ManagedNode[DetectorSettings]):
@@ -56,10 +66,13 @@ class DetectorNode(ManagedNode[DetectorSettings]):
     def __init__(self, store: FrameStore | None = None) -> None:
         super().__init__("detector", DetectorSettings)
         self.store = store
+        self.own_cameras: dict[str, OwnCamera] = {}
         self.doubtful: DoubtfulFrames | None = None
 
     def configure(self) -> None:
         settings = self.settings
+        if settings.sources != [camera.source for camera in self.own_cameras.values()]:
+            raise WeedError("'sources' are opened only by perception_node, when it starts")
         self.detector = Detector(settings.model, settings.device, threads=settings.threads or None)
         manifest = self.detector.manifest
         self.get_logger().info(f"model {settings.model} (crop: {manifest.crop}) on {self.detector.engine.description}")
@@ -142,7 +155,8 @@ class _Channel:
         # The sprayer hears of a fault before the network runs, and so before it hears of the boxes.
         self._step = FrameStep(node.detector, self._announce, self._publish)
         self._lag, self._work, self._latency = Meter(), Meter(), Meter()
-        self._input = CameraInput(node, camera, self._on_frame, lambda: self._set_fault(UNREADABLE))
+        own = node.own_cameras.get(camera)
+        self._input = CameraInput(node, camera, self._on_frame, lambda: self._set_fault(UNREADABLE), own)
 
     def report(self, health: Health) -> None:
         values = {
@@ -156,6 +170,9 @@ class _Channel:
         health.values |= {camera_topic(self._camera, key): value for key, value in values.items()}
         if self._fault:
             health.errors.append(self._input.problem or f"{self._input.topic}: {self._fault}")
+        elif slow := self._input.slow_transport():
+            health.warnings.append(slow)
+            self._node.complain(slow, kind=f"transport {self._camera}")
         elif (lag := self._lag.median_ms()) > 1000 * USUAL_LAG:
             advice = "if the camera's clock is off, set stamp_offset; for a bag, use_sim_time"
             health.warnings.append(f"{self._input.topic}: stamps lag by {lag:.0f} ms; {advice}")

@@ -13,7 +13,11 @@ FAST_PROFILE = Path(__file__).with_name("fast_transport.xml")
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 SHARED_MEMORY_NEEDED = 256 * 2**20  # bytes: a few processes' segments. Docker's default of 64 MB holds none.
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+TRANSPORT_ADVICE = 'start the camera\'s driver in a shell that has run: eval "$(weedctl transport)"'
+
+# By default glibc hands each frame's buffers back to the kernel, and faults them in again for the next.
+# Each variable, with its number for mallopt and its value.
+MALLOC_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": (-3, 32 * 2**20), "MALLOC_TRIM_THRESHOLD_": (-1, 256 * 2**20)}
 
 
 def use_fast_transport() -> None:
@@ -21,11 +25,15 @@ def use_fast_transport() -> None:
     if not why_no_fast_profile():
         os.environ[profile_variable()] = str(FAST_PROFILE)
 
-    # By default glibc hands each frame's buffers back to the kernel, and faults them in again for the next.
     mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
-    if mallopt and not {"MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"} & set(os.environ):
-        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
+    if mallopt and not MALLOC_SETTINGS.keys() & os.environ:
+        for setting in MALLOC_SETTINGS.values():
+            mallopt(*setting)
+
+
+def fast_transport_variables() -> dict[str, str]:
+    """What does the same for a process that is not ours."""
+    return {profile_variable(): str(FAST_PROFILE)} | {name: str(size) for name, (_, size) in MALLOC_SETTINGS.items()}
 
 
 def profile_variable() -> str:

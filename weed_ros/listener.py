@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,6 +15,7 @@ from weed_ros.qos import TELLS_DETAILS, UNWATCHED_SUBSCRIPTION, matching
 from weed_ros.topics import explain_silence, type_name
 
 PATIENCE = 3.0  # s of silence before it is reported
+TIMED_MESSAGES = 15
 
 
 class Listener:
@@ -35,6 +38,7 @@ class Listener:
         self._subscribed: tuple[int, QoSProfile] | None = None
         self._heard_at = time.monotonic()
         self._sequence: int | None = None
+        self._transits: deque[int] = deque(maxlen=TIMED_MESSAGES)
         self.topic = self._sources[0][0]
         # Messages that newer ones displaced, or that were lost. None where ROS does not number them (Humble).
         self.missed: int | None = None
@@ -66,6 +70,10 @@ class Listener:
             return ""
         return explain_silence(self._node, self.topic, [message_type for _, message_type in self._sources])
 
+    def usual_transit(self) -> float:
+        """Seconds from publishing to arrival, before any queue of ours. 0 where ROS does not tell (Humble)."""
+        return statistics.median(self._transits) * 1e-9 if len(self._transits) == TIMED_MESSAGES else 0.0
+
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
@@ -87,4 +95,6 @@ class Listener:
         if sequence is not None:
             gap = 0 if self._sequence is None else sequence - self._sequence - 1
             self.missed, self._sequence = (self.missed or 0) + max(gap, 0), sequence
+        if info["received_timestamp"] and info["source_timestamp"]:
+            self._transits.append(info["received_timestamp"] - info["source_timestamp"])
         self._hear(message)

@@ -122,6 +122,9 @@ class ManagedNode(LifecycleNode, Generic[AnySettings]):
         service = self.create_service(service_type, name, callback)
         self._undo.append(lambda: self.destroy_service(service))
 
+    def until_deactivated(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
     def complain(self, message: str, kind: str = "") -> None:
         """Log a warning, unless one of this kind (by default, this text) went out a moment ago."""
         now = time.monotonic()

@@ -7,7 +7,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 import rclpy
@@ -19,7 +19,7 @@ from weed_ros.environment import START_UP_FAILED, SUPERVISOR_VARIABLE, use_fast_
 from weed_ros.node import ManagedNode
 
 
-def run_nodes(*makers: Callable[[], ManagedNode], images: bool = False) -> None:
+def run_nodes(make: Callable[[], ManagedNode | Iterable[ManagedNode]], images: bool = False) -> None:
     """Make, start and spin nodes on one thread until a signal ends them. `images` sets up the transport for those."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -32,10 +32,10 @@ def run_nodes(*makers: Callable[[], ManagedNode], images: bool = False) -> None:
         try:
             _init_ros()
             stack.callback(rclpy.try_shutdown)
-            nodes = []
-            for make in makers:
-                nodes.append(make())
-                stack.callback(nodes[-1].destroy_node)
+            made, nodes = make(), []
+            for node in [made] if isinstance(made, ManagedNode) else made:
+                nodes.append(node)
+                stack.callback(node.destroy_node)
             for node in nodes:
                 stack.callback(node.stop)
                 node.start()

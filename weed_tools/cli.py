@@ -19,6 +19,7 @@ COMMANDS: list[str] = [
     "replay",
     "report",
     "doctor",
+    "transport",
     "detect",
     "classify",
     "dataset",

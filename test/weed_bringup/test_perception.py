@@ -17,6 +17,7 @@ from weed_msgs.msg import ModelInfo
 from weed_classifier import Classifier
 from weed_core.detections import overlaps
 from weed_core.models import model_folder
+from weed_core.pixels import read_picture
 from weed_detector import Detector
 from weed_ros.boxes import read_boxes
 from weed_ros.messages import to_nanoseconds
@@ -211,3 +212,36 @@ def test_a_real_frame_gives_the_same_plants_in_every_colour_encoding(graph, shar
 
     for encoding, plants in found.items():
         assert has_twins(found["bgr8"], plants) and has_twins(plants, found["bgr8"]), encoding
+
+
+def test_cameras_that_perception_opens_itself_are_detected_and_shared_on_request(graph, tmp_path):
+    frames = {"left": [GROUND, GROUND[::-1]], "right": [GROUND[:, ::-1], GROUND[::-1, ::-1]]}
+    for name, pictures in frames.items():
+        (tmp_path / name).mkdir()
+        for number, picture in enumerate(pictures):
+            cv2.imwrite(str(tmp_path / name / f"{number}.png"), picture)
+    detector = EAGER | {"cameras": list(frames), "sources": [str(tmp_path / name) for name in frames]}
+    child = graph.start(PERCEPTION, detector=detector, source={"rate": 5.0, "frame_id": "{camera}_optical"})
+    reference = Detector("soy", "cpu", threshold=0.02)
+    for name in frames:
+        results, images = graph.collect(Detection2DArray, f"{name}/detections", raw=True), {}
+        shared = graph.collect(Image, f"{name}/image_raw")
+
+        def answered_image(results=results, shared=shared, images=images):
+            images |= {to_nanoseconds(image.header.stamp): image for image in shared}
+            return next((boxes for boxes in map(read_boxes, results) if boxes.nanoseconds in images), None)
+
+        boxes = graph.until(answered_image)
+        picture = read_picture(images[boxes.nanoseconds]).bgr
+        assert boxes.frame_id == f"{name}_optical" and any(np.array_equal(picture, own) for own in frames[name])
+        np.testing.assert_allclose(boxes.detections.xyxy, reference(picture).xyxy, atol=0.01)
+    assert graph.node.count_subscribers(f"{graph.namespace}/left/image_raw") == 1
+    assert graph.transition("detector", "deactivate") and graph.transition("detector", "activate")
+    results.clear()
+    graph.until(lambda: len(results) > 2)
+    assert child.interrupt() == 0 and "Traceback" not in child.output
+
+
+def test_a_camera_that_cannot_be_opened_stops_start_up(graph, tmp_path):
+    child = graph.start(PERCEPTION, detector={"sources": [str(tmp_path / "nothing.mp4")]})
+    assert child.wait() == 2 and child.output.endswith("nothing.mp4 does not exist\n")

@@ -27,7 +27,7 @@ def remaps(pipeline, folder):
 def test_the_shipped_file_states_the_defaults():
     for node, values in read_parameters(shipped_config() / "field.yaml").items():
         defaults = settings_of(node)().model_dump()
-        assert values and all(is_built_in(name) or defaults[name] == value for name, value in values.items())
+        assert all(is_built_in(name) or defaults[name] == value for name, value in values.items())
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,19 @@ def test_the_shipped_file_states_the_defaults():
 def test_every_way_to_name_a_node_holds_under_a_namespace(file, section, encoding):
     path = file(f"{section}:\r\n  ros__parameters:\r\n    threshold: 1  # ±\r\n", encoding)
     parameters = resolve_parameters(Pipeline(path, namespace="robot"))
-    assert parameters == {"detector": {"threshold": 1.0}, "classifier": {}, "sprayer": {}, "valves": {}, "cab": {}}
+    assert {node: values for node, values in parameters.items() if values} == {"detector": {"threshold": 1.0}}
+
+
+def test_fallow_takes_plants_unless_a_model_is_named(file):
+    path = file("sprayer: {ros__parameters: {mode: fallow}}")
+    assert resolve_parameters(Pipeline(path))["detector"]["model"] == "plants"
+    assert resolve_parameters(Pipeline(path, model="soy"))["detector"]["model"] == "soy"
+
+
+def test_each_camera_needs_its_own_source(file):
+    assert resolve_parameters(Pipeline(camera="0"))["detector"]["sources"] == ["0"]
+    with pytest.raises(WeedError, match="one for each of its 2 cameras"):
+        resolve_parameters(Pipeline(file("/**: {ros__parameters: {cameras: [left, right]}}"), camera="0"))
 
 
 def test_a_name_with_no_value_does_not_undo_the_wildcards(file):

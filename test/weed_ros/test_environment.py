@@ -1,9 +1,12 @@
 import os
+import subprocess
 
 import pytest
 
+from weed_core.errors import WeedError
 from weed_ros import environment
 from weed_ros.environment import FAST_PROFILE, PROFILE_VARIABLES, use_fast_transport
+from weed_tools.commands import transport
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +32,13 @@ def test_no_large_segment_is_asked_of_a_small_dev_shm(monkeypatch):
     monkeypatch.setattr(environment, "SHARED_MEMORY_NEEDED", 2**60)
     use_fast_transport()
     assert str(FAST_PROFILE) not in os.environ.values()
+
+
+def test_the_transport_command_prints_what_a_shell_takes(capsys):
+    os.environ["ROS_DISTRO"] = "humble"
+    transport.command()
+    script = capsys.readouterr().out + "printenv FASTRTPS_DEFAULT_PROFILES_FILE MALLOC_MMAP_THRESHOLD_"
+    assert subprocess.check_output(["sh", "-c", script], env={}, text=True).split() == [str(FAST_PROFILE), "33554432"]
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    with pytest.raises(WeedError, match="ROS_LOCALHOST_ONLY"):
+        transport.command()

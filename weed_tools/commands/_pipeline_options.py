@@ -10,6 +10,7 @@ ParamsFile = Annotated[
 Model = Annotated[str, typer.Option(help="A shipped model's name, or a model folder.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 Namespace = Annotated[str, typer.Option(help="Namespace of the nodes and their topics.")]
+Camera = Annotated[str, typer.Option(help="A device such as /dev/video0, a stream or a video, to open with no driver.")]
 ImageTopic = Annotated[str, typer.Option(help="Image topic. Default: image_raw.")]
 CameraInfoTopic = Annotated[str, typer.Option(help="Calibration topic. Default: camera_info beside the image.")]
 OdomTopic = Annotated[str, typer.Option(help="Odometry topic. Default: odom.")]

@@ -17,6 +17,7 @@ def command(
     model: options.Model = "",
     device: options.Device = "",
     namespace: options.Namespace = "",
+    camera: options.Camera = "",
     image: options.ImageTopic = "",
     camera_info: options.CameraInfoTopic = "",
     odom: options.OdomTopic = "",
@@ -35,8 +36,9 @@ def command(
     from weed_tools.doctor.examination import examine
 
     remaps = parse_remaps(remap or [])
+    topics = image, camera_info, odom
     pipeline = Pipeline(
-        params_file, model, device, namespace, image, camera_info, odom, use_sim_time, remaps=remaps, detector=detector
+        params_file, model, device, namespace, *topics, use_sim_time, remaps=remaps, detector=detector, camera=camera
     )
     _show(examine(pipeline, seconds), as_json)
 

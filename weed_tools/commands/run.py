@@ -14,6 +14,7 @@ def command(
     model: options.Model = "",
     device: options.Device = "",
     namespace: options.Namespace = "",
+    camera: options.Camera = "",
     image: options.ImageTopic = "",
     camera_info: options.CameraInfoTopic = "",
     odom: options.OdomTopic = "",
@@ -42,6 +43,7 @@ def command(
         overrides={"sprayer": {"motion": motion}} if motion else {},
         cab=cab,
         detector=detector,
+        camera=camera,
     )
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

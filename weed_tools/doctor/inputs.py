@@ -12,7 +12,7 @@ from weed_core.errors import WeedError
 from weed_core.image_health import NO_COLOUR, USUAL_LAG, FrameWatch
 from weed_core.pixels import Picture, read_picture
 from weed_core.stamps import stamp_fault
-from weed_ros.environment import FAST_PROFILE, profile_variable
+from weed_ros.environment import TRANSPORT_ADVICE
 from weed_ros.messages import to_seconds
 from weed_sprayer.readings import read_lens, read_odometry, read_twist
 from weed_tools.doctor.finding import Finding, fail, ok, warn
@@ -21,7 +21,7 @@ from weed_tools.doctor.survey import TopicSurvey
 from weed_tools.listening import Sample
 
 DEFAULT_SEGMENT = 512 * 1024  # bytes of Fast DDS's shared memory; best effort loses images that are larger
-RELIABLE_FIX = f"make the driver publish reliably, or start it with {profile_variable()}={FAST_PROFILE}"
+RELIABLE_FIX = f"make the driver publish reliably, or {TRANSPORT_ADVICE}"
 CALIBRATE_FIX = "calibrate the camera at this resolution (ROS's camera_calibration), and give its driver the file"
 CLOCK_FIX = "synchronise the computers' clocks (chrony), or set the detector's stamp_offset; for a bag, use_sim_time"
 
@@ -43,6 +43,8 @@ def _check_camera(setup: Setup, heard: TopicSurvey, name: str) -> Iterator[Findi
     images, picture = heard.images[name], None
     if images.messages:
         yield ok("topics", f"{images.topic} arrives")
+    elif setup.detector.sources:
+        yield fail("topics", images.silence(0), "perception opens this camera: start the pipeline, and read its log")
     else:
         yield fail("topics", images.silence(0), "start the camera's driver, or name its topic with --image")
     yield from _check_qos(heard, images)

@@ -16,7 +16,7 @@ from weed_core.errors import WeedError
 from weed_core.models import has_part
 from weed_detector import Detector
 from weed_detector.node import DetectorSettings
-from weed_ros.environment import FAST_PROFILE, profile_variable, why_no_fast_profile
+from weed_ros.environment import TRANSPORT_ADVICE, why_no_fast_profile
 from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.safety.arming import classifier_refusal, crop_refusal
@@ -98,7 +98,7 @@ def check_zones(setup: Setup) -> Iterator[Finding]:
 def check_transport() -> Finding:
     reason = why_no_fast_profile()
     if not reason:
-        return ok("transport", f"give the camera's driver {profile_variable()}={FAST_PROFILE} too")
+        return ok("transport", TRANSPORT_ADVICE)
     if "/dev/shm" in reason:
         return warn("transport", f"images take the slow way: {reason}", "enlarge it; in Docker, --shm-size=512m")
     return ok("transport", f"your own settings hold: {reason}")
