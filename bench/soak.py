@@ -3,11 +3,11 @@
     python bench/soak.py SOY/test --minutes 30
     python bench/soak.py SOY/test --minutes 1 --rate 120 --size 1920 1080
     python bench/soak.py SOY/test --minutes 1 --plants 200
-    python bench/soak.py SOY/test --minutes 1 --cameras 4
+    python bench/soak.py SOY/test --minutes 1 --cameras 6 --own-cameras
 
 The camera is a process of its own. In a run of ten minutes or more it is stopped and started again, in turn reliable
 and best effort, and in turn at the full and at half the size. One frame in a hundred is truncated, in an unknown
-encoding, or black.
+encoding, or black. With --own-cameras, perception plays an uncompressed video itself, with no bad frame.
 """
 
 from __future__ import annotations
@@ -34,11 +34,13 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 from timing import megabytes_of, processor_seconds_of
+from versus.cases import write_uncompressed
 from vision_msgs.msg import Detection2DArray
 from weed_msgs.msg import SprayerStatus
 
 from weed_bringup.pipeline import Pipeline, private_namespace, resolve_parameters, ros_arguments
 from weed_bringup.supervisor import Supervisor
+from weed_core.models import load_manifest
 from weed_core.resources import shipped_config
 from weed_ros.boxes import read_boxes
 from weed_ros.environment import use_fast_transport
@@ -54,6 +56,26 @@ MEMORY_SLACK = 10.0  # MB that a process may gain between the second row and the
 LATENCY_SLACK = 1.5  # times the second row's median
 
 
+def looped_ground(options: argparse.Namespace, width: int, height: int, count: int) -> np.ndarray:
+    """A loop, driven over again and again: it ends with its first frame."""
+    if options.plants:
+        from crowded import crowded_frames
+
+        frames = crowded_frames(options.source, options.plants, width, height, count)
+    else:
+        pictures = itertools.islice(Source(Path(options.source)).frames(count), count)
+        frames = [cv2.resize(frame.bgr, (width, height)) for frame in pictures]
+    return np.vstack([*frames, frames[0]])
+
+
+def write_loop(options: argparse.Namespace, path: Path) -> str:
+    width, height = options.size
+    ground = looped_ground(options, width, height, 12)
+    count = round((len(ground) - height) / (SPEED / options.rate * width / VIEW_WIDTH))
+    tops = np.linspace(len(ground) - height, 0, count, endpoint=False).round().astype(int)
+    return str(write_uncompressed(path, (ground[top : top + height] for top in tops), options.size))
+
+
 def camera(options: argparse.Namespace, arguments: list[str], turn: int, sent) -> None:
     use_fast_transport()
     rclpy.init(args=["--ros-args", *arguments], signal_handler_options=SignalHandlerOptions.NO)
@@ -62,16 +84,9 @@ def camera(options: argparse.Namespace, arguments: list[str], turn: int, sent) -
     images = [node.create_publisher(Image, camera_topic(name, "image_raw"), qos) for name in options.names]
     infos = [node.create_publisher(CameraInfo, camera_topic(name, "camera_info"), 1) for name in options.names]
     width, height = (side // (1 + turn // 2 % 2) for side in options.size)
-    if options.plants:
-        from crowded import crowded_frames
-
-        frames = crowded_frames(options.source, options.plants, width, height, 8)
-    else:
-        pictures = itertools.islice(Source(Path(options.source)).frames(), 0, 80, 5)
-        frames = [cv2.resize(frame.bgr, (width, height)) for frame in pictures]
-    ground = np.vstack([*frames, frames[0]])  # a loop, driven over again and again
+    ground = looped_ground(options, width, height, 16)
     truncated = Image(width=width, height=height, step=3 * width, encoding="bgr8")
-    bad = itertools.cycle([truncated, Image(encoding="hsv8"), image_message(frames[0] * 0, Header())])
+    bad = itertools.cycle([truncated, Image(encoding="hsv8"), image_message(ground[:height] * 0, Header())])
 
     due = time.monotonic()
     for count in range(1, round(options.restart * options.rate) + 1):
@@ -133,11 +148,12 @@ def soak(options: argparse.Namespace, supervisor: Supervisor, arguments: list[st
     deadline = time.monotonic() + START_UP
     while not vehicle.classifier_is_up and time.monotonic() < deadline:
         executor.spin_once()
+    skipped_at_first, answered = 0, 0
     used = np.array([processor_seconds_of(pid) for pid in [*pids, os.getpid()]])
     for row in range(1, ROWS + 1):
         until = time.monotonic() + 60 * options.minutes / ROWS
         while time.monotonic() < until:
-            if process is None or not process.is_alive():
+            if not options.own_cameras and (process is None or not process.is_alive()):
                 process = spawn.Process(target=camera, args=(options, arguments, next(turns), sent), daemon=True)
                 process.start()
             executor.spin_once()
@@ -153,11 +169,18 @@ def soak(options: argparse.Namespace, supervisor: Supervisor, arguments: list[st
             + "".join(f"{megabytes:8.1f}" for megabytes in rows[-1][1]),
             flush=True,
         )
+        skipped_at_first, answered = (
+            (skipped_at_first, answered + len(vehicle.latencies)) if row > 1 else (vehicle.skipped, 0)
+        )
         sent.value, vehicle.latencies, vehicle.box_counts = 0, [], []
     used = np.array([processor_seconds_of(pid) for pid in [*pids, os.getpid()]]) - used
-    cores = [*used / (60 * options.minutes), processor_seconds_of(process.pid) / options.restart]
-    names = [*supervisor.children, "vehicle", "cameras"]
-    print("cores used:", ", ".join(f"{name} {share:.2f}" for name, share in zip(names, cores, strict=True)))
+    cores = [*used / (60 * options.minutes), processor_seconds_of(process.pid) / options.restart if process else 0]
+    shares = dict(zip([*supervisor.children, "vehicle", "cameras"], cores, strict=True))
+    skipped, rate = vehicle.skipped - skipped_at_first, answered / (60 * options.minutes * (ROWS - 1) / ROWS)
+    print(f"after the first row: {skipped / (skipped + answered):.2%} skipped, {rate:.1f} answered a second")
+    print("cores used:", ", ".join(f"{name} {share:.2f}" for name, share in shares.items()))
+    print("core-ms a frame:", ", ".join(f"{name} {1000 * share / rate:.2f}" for name, share in shares.items()))
+    print(f"the sprayer: {vehicle.status.state}", *vehicle.status.reasons, *vehicle.status.notes, sep="; ")
     (early_median, early_memory), (median, memory) = rows[1], rows[-1]
     return median <= LATENCY_SLACK * early_median and bool((memory <= early_memory + MEMORY_SLACK).all())
 
@@ -182,16 +205,21 @@ def main() -> None:
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 720))
     parser.add_argument("--plants", type=int, help="fill each frame with this many labelled plants")
     parser.add_argument("--cameras", type=int, default=1, help="several fire together")
+    parser.add_argument("--own-cameras", action="store_true", help="perception opens them, so no image crosses ROS")
+    parser.add_argument("--model", default="soy")
     options = parser.parse_args()
     options.names = [f"camera{number}" for number in range(options.cameras)] if options.cameras > 1 else [""]
     # Seconds, so that every row has each kind of camera. A short run would spend itself on finding each new one.
     options.restart = 60 * options.minutes / (ROWS * 4 if options.minutes >= 10 else 1)
 
     logs = tempfile.TemporaryDirectory()
-    overrides = {"sprayer": {"crop": "soy", "log_folder": logs.name}}
+    overrides = {"sprayer": {"crop": load_manifest(options.model, "detector").crop, "log_folder": logs.name}}
+    if options.own_cameras:
+        loop = write_loop(options, Path(logs.name, "loop.avi"))
+        overrides |= {"detector": {"sources": [loop] * options.cameras}, "source": {"rate": options.rate}}
     if options.cameras > 1:
         overrides["sprayer"] |= {"cameras": options.names, "rig": wide_rig(options.names, logs.name)}
-    pipeline = Pipeline(namespace=private_namespace("soak"), private=True, overrides=overrides)
+    pipeline = Pipeline(model=options.model, namespace=private_namespace("soak"), private=True, overrides=overrides)
     arguments = ros_arguments(pipeline, resolve_parameters(pipeline))
     rclpy.init(args=["--ros-args", *arguments])
     with logs, tempfile.TemporaryFile("w+") as log, Supervisor(pipeline, log) as supervisor:

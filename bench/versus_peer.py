@@ -12,12 +12,13 @@ from timing import processor
 from versus.cases import DISTINCT_FRAMES, Case, Side, crowded_cases
 from versus.commands import compare_commands
 from versus.live import compare_live
+from versus.own_camera import compare_own_camera
 from versus.peer_environment import add_options, peer_python
-from versus.python import compare_python
+from versus.python import compare_on_one_core, compare_python
 
 from weed_training.labels.reader import read_sound_labels
 
-PARTS = ["python", "commands", "live", "live-sweep"]
+PARTS = ["python", "one-core", "commands", "own-camera", "live", "live-sweep"]
 
 
 def main():
@@ -26,11 +27,12 @@ def main():
     parser.add_argument("frames", type=Path, help="labelled soy frames")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--plot", type=Path, help="where to draw accuracy against latency")
+    parser.add_argument("--model", default="soy", help="ours, for the same crop")
     add_options(parser)
     arguments = parser.parse_args()
     python = peer_python(arguments)
     sides = [
-        Side("soy, OpenVINO INT8", sys.executable, "soy"),
+        Side("soy, OpenVINO INT8", sys.executable, arguments.model),
         Side("YOLO26n, OpenVINO INT8", python, str(next(arguments.peer.glob("*_openvino_model")))),
         Side("YOLO26n, PyTorch", python, str(next(arguments.peer.glob("*.pt")))),
     ]
@@ -42,6 +44,10 @@ def main():
         if "python" in arguments.only:
             paper = Side("soy-paper, OpenVINO INT8", sys.executable, "soy-paper")
             compare_python([*sides, paper], field, crowded, images, arguments.plot)
+        if "one-core" in arguments.only:
+            compare_on_one_core(sides[:2], field)
+        if "own-camera" in arguments.only:
+            compare_own_camera(sides[:2], field, Path(scratch))
         if "commands" in arguments.only:
             compare_commands(sides[:2], field, Path(scratch))
         if {"live", "live-sweep"} & set(arguments.only):

@@ -44,6 +44,15 @@ class Case(NamedTuple):
         return [encode(frame, self.encoding, jpeg_quality=JPEG_QUALITY) for frame in self.frames()]
 
 
+def write_uncompressed(path, frames, size):
+    """Playing it costs a copy and a conversion from YUV, as reading a camera does."""
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"I420"), 30, tuple(size))
+    for frame in frames:
+        video.write(frame)
+    video.release()
+    return path
+
+
 def crowded_cases(source, folder):
     from crowded import crowded_frames
 

@@ -51,7 +51,7 @@ def write_images_bag(path, case, count):
 
 def arguments_of(side, verb, source):
     if side.is_ours:
-        return [verb, str(source), "--device", "cpu"]
+        return [verb, str(source), "--device", "cpu", "--model", side.model]
     return [{"detect": "files", "replay": "bag"}[verb], side.model, str(source)]
 
 

@@ -13,15 +13,10 @@ from versus.cases import ENCODINGS, SIZES
 from versus.stages import print_stages
 from versus.workers import Worker, environment, module
 from weed_bringup.pipeline import private_namespace
-from weed_ros.environment import FAST_PROFILE, profile_variable
+from weed_ros.environment import fast_transport_variables
 
 HEADLINE_FRAMES = 45
 OTHER_FRAMES = 10
-FAST_TRANSPORT = {
-    profile_variable(): str(FAST_PROFILE),
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
 
 
 @contextmanager
@@ -30,8 +25,9 @@ def graph(side, transport):
     names = ["--ros-args", "-r", f"__ns:={private_namespace('versus')}", "--log-level", "error"]
     if side.is_ours:
         command, settings = [Path(sys.executable).with_name("perception_node"), *names, "-p", "device:=cpu"], {}
+        command += ["-p", f"detector:model:={side.model}"]
     else:
-        command, settings = module(side.python, "peer", "node", side.model, *names), FAST_TRANSPORT
+        command, settings = module(side.python, "peer", "node", side.model, *names), fast_transport_variables()
     variables = environment() | (settings if transport == "fast" else {})
     with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as node:
         try:

@@ -1,5 +1,6 @@
 """`Detector` against `predict`: time, accuracy, and the plot of one against the other."""
 
+import os
 from contextlib import ExitStack
 from functools import partial
 
@@ -38,14 +39,28 @@ def plot(path, seconds, figures):
     axes.figure.savefig(path, dpi=110)
 
 
+def start_contenders(stack, sides, *prefix):
+    commands = {s.name: module(s.python, "contender", "ours" if s.is_ours else "peer", s.model) for s in sides}
+    return {name: stack.enter_context(Worker([*prefix, *command])) for name, command in commands.items()}
+
+
+def time_case(contenders, case, rounds):
+    return in_turns(
+        {name: partial(one.ask, paths=case.paths, size=case.size) for name, one in contenders.items()}, rounds
+    )
+
+
+def compare_on_one_core(sides, field):
+    with ExitStack() as stack:
+        contenders = start_contenders(stack, sides, "taskset", "-c", str(min(os.sched_getaffinity(0))))
+        print_ratios(f"Python on one core, {field}: a frame to boxes", time_case(contenders, field, 7))
+
+
 def compare_python(sides, field, crowded, images, plot_path):
     with ExitStack() as stack:
-        commands = {s.name: module(s.python, "contender", "ours" if s.is_ours else "peer", s.model) for s in sides}
-        contenders = {name: stack.enter_context(Worker(command)) for name, command in commands.items()}
-        seconds = {}
+        contenders, seconds = start_contenders(stack, sides), {}
         for case in [*(field._replace(size=size) for size in SIZES), *crowded]:
-            timed = {name: partial(one.ask, paths=case.paths, size=case.size) for name, one in contenders.items()}
-            seconds[str(case)] = in_turns(timed, rounds=7 if case == field else 3)
+            seconds[str(case)] = time_case(contenders, case, 7 if case == field else 3)
             print_ratios(f"Python, {case}: a frame to boxes", seconds[str(case)])
         print("accuracy")
         figures = {name: accuracy(contender, images) for name, contender in contenders.items()}
