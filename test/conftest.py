@@ -33,8 +33,9 @@ def shared_data():
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def ros():
+    """Not for the whole session: after a node is killed, Fast DDS may go on sending to its dead shared memory."""
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
