@@ -23,6 +23,7 @@ CELL = 0.01  # m, of the view from above and of the ground grid
 MAX_RANGE = 3.0  # m from under the camera; beyond it a pixel covers too much ground to aim by
 _TABLE_STEPS = 128  # across the image, and down it
 _NO_BOUNCE = 0.001  # rad, or m
+_HIDDEN_WIDTH = 0.06  # m
 _BORDER = 0.004  # share of the image within which a box counts as cut off
 
 
@@ -131,6 +132,10 @@ class View:
         centre = (self.nadir - self.origin) / CELL
         furthest = math.hypot(abs(centre.real) + laid.shape[1], abs(centre.imag) + laid.shape[0]) / 2
         stretch = -math.log(max(1 - height / (self._mount.z - self._ground.top), 0.5))
+        # A plant that the view's side cuts off is carried outward by the border, and may be wider there than it shows.
+        widening = np.ones((1, 2 * round(min(stretch * len(laid) / 2, _HIDDEN_WIDTH / CELL)) + 1), np.uint8)
+        laid = laid.copy()
+        laid[[0, -1]] = cv2.dilate(laid[[0, -1]], widening)
         # Each round doubles the number of heights that are covered, until they lie about a cell apart.
         rounds = max(math.ceil(math.log2(1 + furthest * stretch)), 1)
         for doubling in range(rounds):

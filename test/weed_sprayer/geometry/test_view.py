@@ -75,3 +75,14 @@ def test_a_camera_that_looks_up_and_an_unknown_lens_model_are_refused():
         View(LENSES[0], Mount(x=0, y=0, z=1, roll_deg=180), Ground())
     with pytest.raises(WeedError, match="omni"):
         Lens(640, 480, K, (0.1,) * 5, "omni")
+
+
+def test_a_tall_plant_that_the_side_of_the_view_cuts_off_is_taken_to_be_wider_outside():
+    view = View(LENSES[0], DOWN, Ground())
+    sliver, middle = np.zeros_like(view.visible), view.visible.shape[1] // 2
+    sliver[:2, middle - 1 : middle + 2] = 1
+    under = view.under_leaves(sliver, 0.3) > 0.5
+    # Its top is out of sight over the outer 30% of the ground's half width.
+    hidden = round(0.3 * len(sliver) / 2)
+    assert under[hidden - 2].sum() >= 9 and not under[hidden + 4 :].any()
+    assert view.under_leaves(sliver, 0) is sliver
