@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 
 from weed_core.errors import WeedError
 from weed_core.manifest import DetectorArchitecture, NetworkName, Record, Share, Side
-from weed_core.models import FALLOW_MODEL, first_fault, load_manifest, shipped_names
+from weed_core.models import FALLOW_MODEL, first_fault, load_manifest
 
 IMAGENET = "imagenet"
 
@@ -152,7 +152,7 @@ def starting_fields(
             network = DetectorArchitecture.model_validate(resumed["architecture"]).model_dump()
             return fields | {"start": resumed["start"], "architecture": network}
         own_network = any(re.match(r"\s*(architecture\.(?!crop_mask)|pretrained|start)", change) for change in changes)
-        start = IMAGENET if as_in_paper or own_network or FALLOW_MODEL not in shipped_names() else FALLOW_MODEL
+        start = IMAGENET if as_in_paper or own_network else FALLOW_MODEL
     start = "" if start == IMAGENET else start
     if start and part == "detector":
         fields["architecture"] = load_manifest(start, "detector").architecture.model_dump() | {"crop_mask": True}

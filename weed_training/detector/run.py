@@ -46,13 +46,8 @@ def _with_inherited_credit(own: Provenance, start: str) -> Provenance:
         return own
     base = load_manifest(start, "detector").trained_on
     terms = {name: [getattr(own, name), getattr(base, name)] for name in ("credit", "licence")}
-    return own.model_copy(
-        update={
-            name: ". From the model that it started from: ".join(texts).lstrip(". ")
-            for name, texts in terms.items()
-            if texts[1]
-        }
-    )
+    joint = ". From the model that it started from: "
+    return own.model_copy(update={name: joint.join(filter(None, texts)) for name, texts in terms.items()})
 
 
 def _first_manifest(job: TrainingJob, recipe: DetectorRecipe) -> DetectorManifest:
