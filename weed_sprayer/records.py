@@ -21,6 +21,7 @@ OUT_OF_TIME = "no time for a pulse"
 NOT_REACHED = "not reached"
 PARTLY_WET = "partly wet"
 REPEAT = "repeat"  # a further track on a weed that is counted by another
+NO_CHANCE = (OUTSIDE_BOOM, NOT_REACHED, VALVES_CLOSED)  # a weed left so may be seen again, and sprayed
 
 # Why ground was skipped.
 BLIND, UNFAMILIAR, PAUSED, NO_SPRAY_ZONE = "blind", "unfamiliar", "paused", "no-spray zone"

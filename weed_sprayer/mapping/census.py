@@ -6,6 +6,7 @@ import numpy as np
 
 from weed_sprayer.arrays import Flags, Points
 from weed_sprayer.mapping.tracking import WEED, Tracks
+from weed_sprayer.records import NO_CHANCE
 
 _REMEMBERED = 512  # weeds behind the boom
 _OVERLAP = 0.25  # of the smaller box; two weeds that grow closer than this are counted as one
@@ -37,5 +38,6 @@ class Census:
         waits = ~counts & (np.arange(len(others)) < first)
         for row in np.argsort(-evidence[first:], kind="stable").tolist():
             counts[first + row] = not (same[row] & (counts | waits & (evidence > evidence[first + row]))).any()
-        self._counted = others[counts][-_REMEMBERED:]
+        may_return = ~others.sprayed & np.array([each in NO_CHANCE for each in others.obstacle], bool)
+        self._counted = others[counts & ~may_return][-_REMEMBERED:]
         return np.asarray(~counts[first:])

@@ -41,7 +41,8 @@ class Recorder:
         self._motion, self._breaks = motion, 0
         self.valves = ValveAudit(rig)
         self._status_at = self._fix_at = self._audit_at = -math.inf
-        self._armed = False
+        self._armed = self._at_work = False  # by the last status, and by the last change of state
+        self._logged_settings: Settings | None = None
         self._model: DetectorProfile | None = None
 
     @property
@@ -49,11 +50,13 @@ class Recorder:
         return self.file.problem if self.file else ""
 
     def configure(self, now: float, settings: Settings) -> None:
+        """Settings and models are logged once they are sprayed with: what is only chosen is no part of the job."""
         self._settings = settings
-        self._put("settings", now, settings=settings.model_dump(mode="json", include=set(Settings.model_fields)))
+        if self._at_work:
+            self._put_settings(now)
 
     def name_model(self, now: float, model: DetectorProfile) -> None:
-        if self.file and model != self._model:
+        if self.file and self._at_work and model != self._model:
             self._model = model
             self._put("model", now, name=model.name, checksum=model.checksum, verdict=model.verdict)
 
@@ -72,6 +75,8 @@ class Recorder:
         if self.path and not self.file and any(change.state in (SPRAYING, PAUSED, FIRING) for change in events.changes):
             self._begin(now, self.path)
         for change in events.changes:
+            self._at_work = change.state in (SPRAYING, PAUSED)
+            self.configure(change.time, self._settings)
             self._put("state", change.time, state=change.state, reasons=list(change.reasons))
         for pulse in events.pulses:
             start, end = _xy(complex(pulse.x0, pulse.y0), "0"), _xy(complex(pulse.x1, pulse.y1), "1")
@@ -124,7 +129,12 @@ class Recorder:
         self.file = LogFile(path)
         rig = self._rig.model_dump(mode="json")
         self.file.put({"format": FORMAT, "version": VERSION, "source": self._source, "time": now, "rig": rig})
-        self.configure(now, self._settings)
+        self._put_settings(now)
+
+    def _put_settings(self, now: float) -> None:
+        if self.file and self._settings != self._logged_settings:
+            self._logged_settings = settings = self._settings
+            self._put("settings", now, settings=settings.model_dump(mode="json", include=set(Settings.model_fields)))
 
     def _put_status(self, now: float, status: Status, hardware: bool) -> None:
         self._status_at, totals = now, status.totals

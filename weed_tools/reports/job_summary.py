@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from datetime import datetime, timezone
+from itertools import groupby
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from weed_core.detections import WEED
-from weed_sprayer.records import REPEAT, UNCONFIRMED
+from weed_sprayer.arrays import Flags
+from weed_sprayer.records import NO_CHANCE, REPEAT, UNCONFIRMED
 from weed_sprayer.spray_log.valve_audit import EXTRA, MISSED, UNKNOWN
-from weed_tools.reports.job import SprayLog
+from weed_tools.reports.job import SprayLog, Table
 from weed_tools.reports.page import percent
 
 _YEAR_2000 = 946_684_800
@@ -25,6 +28,7 @@ class JobSummary:
     def __init__(self, job: SprayLog) -> None:
         self.job, plants = job, job.plants
         wet, left = plants["state"] == "sprayed", (plants["state"] == "left") & (plants["reason"] != REPEAT)
+        left &= ~_seen_again(plants)
         self.is_sprayed = wet & (plants["label"] == WEED) & (plants["reason"] == "")
         self.is_left = left & (plants["reason"] != UNCONFIRMED)
         self.sprayed, self.left = int(self.is_sprayed.sum()), int(self.is_left.sum())
@@ -56,6 +60,12 @@ class JobSummary:
         corners, causes = self.job.skipped_corners(), self.job.skipped["cause"]
         areas = np.abs(((corners[:, 2] - corners[:, 0]).conj() * (corners[:, 3] - corners[:, 1])).imag) / 2
         return sorted(((cause, float(areas[causes == cause].sum())) for cause in set(causes)), key=lambda row: -row[1])
+
+    def setting(self, name: str) -> str:
+        """Each value that it had, in turn."""
+        return ", then ".join(
+            value for value, _ in groupby(str(each.get(name) or "none") for each in self.job.settings)
+        )
 
     def models(self) -> str:
         named = (
@@ -126,6 +136,17 @@ class JobSummary:
 
     def _deviated(self, kind: str) -> float:
         return float(self.job.deviations["duration"][self.job.deviations["kind"] == kind].sum())
+
+
+def _seen_again(plants: Table) -> Flags:
+    """Weeds that the sprayer had no chance at, and that were counted again later in the same place."""
+    counted = np.flatnonzero((plants["label"] == WEED) & ~np.isin(plants["reason"], (REPEAT, UNCONFIRMED)))
+    doubtful, again = counted[np.isin(plants["reason"][counted], NO_CHANCE)], np.zeros(len(plants), bool)
+    if len(doubtful):
+        places = np.column_stack([plants["x"], plants["y"], 1000.0 * plants["stretch"]])
+        near = cKDTree(places[counted]).query_ball_point(places[doubtful], np.abs(plants["radius"][doubtful]) / 2)
+        again[doubtful] = [counted[max(rows)] for rows in near] > doubtful
+    return again
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -3,6 +3,7 @@ import pytest
 from sprayer_drive import Disc, Drive
 
 from weed_core.frame_result import Familiarity
+from weed_sprayer.detector_profile import DetectorProfile
 
 
 def skipped(drive):
@@ -46,6 +47,13 @@ def test_a_weed_with_many_boxes_counts_once_and_its_neighbour_counts_too(weed_ma
     drive = Drive([Disc(1.0, 0.0, 0.07), *pieces, Disc(1.0, 0.12, 0.04)], weed_mask=weed_mask).go(1.6)
     assert len(drive.fates()) == 8 and drive.status().totals.weeds_sprayed == 2
     assert not drive.status().totals.weeds_left
+
+
+def test_a_weed_that_is_forgotten_before_the_boom_and_seen_again_is_a_hit():
+    drive = Drive([Disc(1.0, 0.0, 0.04)]).go(0.2)
+    drive.sprayer.set_detector("soy", DetectorProfile("fit", name="another"))
+    assert drive.status().totals.weeds_left == {"not reached": 1}
+    assert drive.go(1.4).status().totals.weeds_sprayed == 1
 
 
 def test_a_box_of_one_frame_or_with_no_leaf_in_it_is_no_weed_hit():

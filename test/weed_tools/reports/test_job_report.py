@@ -16,16 +16,18 @@ from typer.testing import CliRunner
 from weed_core.errors import WeedError
 from weed_core.outputs import Outputs
 from weed_ros.messages import to_stamp
+from weed_sprayer.detector_profile import DetectorProfile
 from weed_sprayer.geometry.rig import load_rig
 from weed_sprayer.motion.estimate import MotionEstimate
 from weed_sprayer.motion.odometry import Odometry
 from weed_sprayer.readings import read_fix
-from weed_sprayer.records import Events, Plant, Pulse, StateChange, Status, Totals
+from weed_sprayer.records import Events, Plant, Pulse, Skipped, StateChange, Status, Totals
 from weed_sprayer.settings import Settings
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_tools.cli import build_app
 from weed_tools.reports.job import SprayLog
 from weed_tools.reports.job_export import export
+from weed_tools.reports.job_map import wet_outlines
 from weed_tools.reports.job_summary import JobSummary
 
 VERSION_1_LOG = Path(__file__).with_name("spray_log_v1.jsonl")
@@ -38,7 +40,9 @@ def report(log, out):
     return CliRunner().invoke(build_app(["report"]), ["report", str(log), "--out", str(out)], catch_exceptions=False)
 
 
-def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, noise=0.0, jump_at=None, speed=1.0):
+def write_log(
+    path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, noise=0.0, jump_at=None, speed=1.0, blind_at=None
+):
     """A drive towards the north-west with a weed each second, 0.3 m to the left. Returns their true degrees.
 
     The odometry starts along x, and turns wrongly by `drift` radians a second. The antenna is 1 m ahead.
@@ -72,7 +76,10 @@ def write_log(path, species=("grass",), seconds=60, longitude=7.0, drift=0.0, no
                 Pulse(5, now, now + 0.05, place.real - 0.02, place.imag, place.real + 0.02, place.imag)
             )
             truth.append(degrees(0.3j))
+        if elapsed == blind_at:
+            events.skipped.append(Skipped("blind", tuple(position + corner for corner in (0, 2, 2 + 1j, 1j))))
         recorder.add_events(now, events)
+        recorder.name_model(now, DetectorProfile("fit", name="north_field", checksum="0123456789abcdef"))
         status = Status("spraying", True, (), species[:1], speed, 3, 0.03, 400, Totals(area_covered=speed * elapsed))
         recorder.add_status(now, status, hardware=True)
     recorder.close(now, status, hardware=True)
@@ -103,6 +110,36 @@ def test_a_version_1_log_gives_its_figures(tmp_path):
     assert "2 sprayed" in report(VERSION_1_LOG, tmp_path).output
     page = Page((tmp_path / "report.html").read_text())
     assert len(page.sources) == 2 and all(source.startswith("data:image/") for source in page.sources)
+
+
+def test_a_report_names_its_model_and_marks_the_ground_to_go_back_to(tmp_path):
+    write_log(tmp_path / "log", seconds=8, blind_at=4.0)
+    assert "Skipped   2.00 m² blind" in report(tmp_path / "log", tmp_path).output
+    assert "Model: north_field (0123456789ab, judged fit)" in Page((tmp_path / "report.html").read_text()).text
+    features = json.loads((tmp_path / "job.geojson").read_text())["features"]
+    (blind,) = [each for each in features if each["properties"]["kind"] == "skipped"]
+    assert blind["properties"]["cause"] == "blind" and len(blind["geometry"]["coordinates"][0]) == 5
+
+
+def test_a_report_has_what_was_sprayed_with_and_each_weeds_last_fate(tmp_path):
+    recorder = Recorder(tmp_path / "log", "field", load_rig(), Settings(), MotionEstimate(load_rig(), Settings()))
+    weed = Plant(0, 1.0, 0.0, 0.04, "weed", 0.9, "", 0.0, "left", "not reached")
+    plants = [weed, weed._replace(x=2.0), weed._replace(x=1.01, state="sprayed", reason="")]
+    for now, (crop, state) in enumerate([("soy", "spraying"), ("maize", "disarmed"), ("bean", "spraying")]):
+        recorder.configure(now, Settings(crop=crop))
+        recorder.add_events(now, Events(plants=[plants[now]], changes=[StateChange(now, state, ())]))
+        recorder.add_events(now, Events(changes=[StateChange(now, "disarmed", ())]))
+    recorder.file.close()
+    summary = JobSummary(SprayLog(tmp_path / "log"))
+    assert (summary.setting("crop"), summary.sprayed, summary.left) == ("soy, then bean", 1, 1)
+
+
+def test_the_map_draws_an_oblong_pattern_as_the_rig_has_it(tmp_path):
+    write_log(tmp_path / "log", seconds=1)
+    job = SprayLog(tmp_path / "log")
+    job.pattern_length, job.pattern_width = 0.02, 0.1
+    (outline,) = wet_outlines(job, (-1, 2, -1, 1))
+    assert (np.ptp(outline.real), np.ptp(outline.imag)) == pytest.approx((0.04 + 0.02, 0.1))
 
 
 def test_a_log_cut_at_any_byte_keeps_every_whole_line(tmp_path):
