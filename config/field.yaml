@@ -34,6 +34,7 @@
     motion: odometry  # odometry with poses; twist for a wheel sensor or a velocity; camera for neither (docs/motion.md)
     crop_margin: 0.02  # m around crop plants in which no spray is planned
     # max_dose: 400.0  # L/ha, the highest that the label allows; nozzles close at speeds that would exceed it
+    # zones: /home/robot/field.geojson  # boundary and no-spray zones; needs fixes, antenna_x and antenna_y (docs/zones.md)
     log_folder: ""  # for the spray log of each job; empty is ~/.ros/weed_detector/spray_logs
 
 /**/valves:

@@ -74,7 +74,9 @@ def _read_feature(feature: Any) -> Shape:
             warnings.simplefilter("ignore")  # about a coordinate that is no number, which is refused below
             geometry = shapely.force_2d(shape(feature["geometry"]))
     except Exception:  # shapely raises whatever the malformed part leads to
-        raise WeedError("it has no geometry that GeoJSON knows, or too few points") from None
+        raise WeedError(
+            "it has no geometry that GeoJSON knows, too few points, or a coordinate that is no number"
+        ) from None
     kind = re.sub(r"[\s_]+", "-", str(properties.get("kind")).strip().lower())
     if kind not in (BOUNDARY, NO_SPRAY):
         raise WeedError(f'give it the property "kind": "{BOUNDARY}" or "{NO_SPRAY}"')

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from zone_files import box, degrees, feature, write_zones
 
 from weed_core.errors import WeedError
-from weed_sprayer.geometry.earth import to_metres
+from weed_sprayer.geometry.earth import to_degrees, to_metres
 from weed_sprayer.zones.zone_map import ZoneMap
 
+seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 FIELD = box(0j, 100 + 100j)
 DITCH = {"type": "LineString", "coordinates": [[*degrees(50), 210.0], [*degrees(50 + 100j), 212.0]]}
 BOW_TIE = {"type": "Polygon", "coordinates": [[degrees(corner) for corner in (0j, 9 + 9j, 9 + 0j, 9j, 0j)]]}
@@ -69,3 +72,48 @@ def test_another_file_is_refused(tmp_path, content, cause):
     (tmp_path / "zones").write_text(content)
     with pytest.raises(WeedError, match=cause):
         ZoneMap.load(str(tmp_path / "zones"))
+
+
+def within(metres):
+    return st.builds(complex, st.floats(-metres, metres), st.floats(-metres, metres))
+
+
+@seeded
+@given(st.builds(complex, st.floats(-180, 180), st.floats(-85, 85)), within(20_000))
+def test_metres_come_back_from_degrees_anywhere(origin, metres):
+    assert to_metres(to_degrees(metres, origin), origin) == pytest.approx(metres, abs=1e-4)
+
+
+@seeded
+@given(within(40), within(20), st.floats(0, 8), st.floats(0.1, 10), st.floats(0, 7))
+def test_a_stroke_is_clear_only_beyond_buffer_and_margin(tmp_path_factory, start, step, margin, buffer, angle):
+    turn = np.exp(1j * angle)
+    pond = feature("no-spray", box(-10 - 5j, 10 + 5j, turn), buffer=buffer)
+    zones = ZoneMap.load(write_zones(tmp_path_factory.getbasetemp() / "pond", pond))
+    stroke = np.linspace(start, start + step, 3000)
+    gap = np.hypot((np.abs(stroke.real) - 10).clip(0), (np.abs(stroke.imag) - 5).clip(0)).min()
+    ends = to_metres(np.array([complex(*degrees(end * turn)) for end in stroke[[0, -1]]]), zones.origin)
+    (is_clear,) = zones.clear(ends[:1], ends[1:], np.array([margin]))
+    assert gap > buffer + margin if is_clear else gap < 1.02 * (buffer + margin) + 0.01
+
+
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["", "Point", "Polygon", "boundary"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["type", "coordinates"]), inner),
+    max_leaves=6,
+)
+
+
+@seeded
+@given(st.sampled_from(["geometry", "properties", "type", "coordinates", "buffer", "kind", "crs"]), JUNK)
+def test_junk_in_any_member_is_refused_or_leaves_the_zone_closed(tmp_path_factory, member, junk):
+    pond = feature("no-spray", box(0j, 9 + 9j), buffer=1)
+    holder = {"geometry": pond, "properties": pond, "type": pond["geometry"], "coordinates": pond["geometry"]}
+    members = {"crs": junk} if member == "crs" else {}
+    holder.get(member, pond["properties"])[member] = junk
+    try:
+        zones = ZoneMap.load(write_zones(tmp_path_factory.getbasetemp() / "junk", pond, **members))
+    except WeedError as error:
+        assert str(error).startswith("zones file")
+    else:
+        assert junk == "boundary" or clear(zones, 5 + 5j) == [False]
