@@ -29,7 +29,10 @@ class RemoteSprayer:
         client = self._node.create_client(SetBool, "arm")
         if not self._until(client.service_is_ready, self._patience):
             raise self._absence()
-        # An answer is lost if the sprayer has not yet discovered us. Asking again could undo somebody's stop.
+        # An answer is lost if the sprayer has not yet discovered us, which a status proves. A stop waits for nothing,
+        # and is repeated instead; a repeated arming could undo somebody's stop.
+        if armed:
+            next(self.statuses())
         for _ in range(1 if armed else 3):
             answer = client.call_async(SetBool.Request(data=armed))
             if self._until(answer.done, 5.0):

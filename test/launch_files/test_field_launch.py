@@ -8,10 +8,13 @@ import pytest
 launch_pytest = pytest.importorskip("launch_pytest", reason="ROS 2's launch packages are not installed")
 
 from ament_index_python.packages import get_package_share_directory  # noqa: E402
+from cab_client import first  # noqa: E402
+from cab_page import printed_link  # noqa: E402
 from field_drive import Drive, alive, children, write_parameters  # noqa: E402
 from launch import LaunchDescription  # noqa: E402
 from launch.actions import GroupAction, IncludeLaunchDescription  # noqa: E402
 from launch_ros.actions import PushRosNamespace  # noqa: E402
+from spraying_rig import Drive as OtherDetector  # noqa: E402
 
 
 def ros2_launch(graph, **arguments):
@@ -42,6 +45,18 @@ def test_ros2_launch_takes_its_arguments_and_ctrl_c_leaves_nothing(graph, tmp_pa
     Drive(graph, "cam/raw", "cam/camera_info", "wheels").spray()
     nodes = children(launch.process.pid)
     assert len(nodes) == 3
+    assert launch.interrupt() == 0
+    assert not any(map(alive, nodes)) and "Traceback" not in launch.output
+
+
+def test_the_cab_page_shows_a_sprayer_that_another_detector_feeds(graph, tmp_path):
+    launch = ros2_launch(graph, params_file=write_parameters(tmp_path / "field.yaml"), cab=0, detector="none")
+    link = printed_link(launch)
+    with OtherDetector(graph) as drive:
+        drive.arm()
+        first(link, "controls", lambda state: state["valves"] and any(state["valves"]["open"]))
+    nodes = children(launch.process.pid)
+    assert len(nodes) == 3 and not any("perception" in command for command in nodes.values())
     assert launch.interrupt() == 0
     assert not any(map(alive, nodes)) and "Traceback" not in launch.output
 

@@ -16,6 +16,9 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 COILS = 256
 WAGO_TIME, WAGO_FUNCTIONS, WAGO_TRIGGER, WAGO_RUNNING, WAGO_STOP = 0x1000, 0x1001, 0x1003, 0x1006, 0x1008
 TURCK_TIME = 0x1120
+# For a valves node to which a busy machine is no fault.
+PATIENT = {"reply_timeout": 2.0, "watchdog_timeout": 1.5, "max_command_age": 2.0, "realtime_priority": 0}
+PATIENT |= {"estop_topics": ["none"]}
 
 
 class Edge(NamedTuple):

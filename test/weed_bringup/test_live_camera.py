@@ -1,4 +1,6 @@
 import time
+from collections import deque
+from concurrent.futures import Future
 
 import cv2
 import numpy as np
@@ -85,3 +87,13 @@ def test_a_control_that_the_camera_lacks_or_clamps_is_named(webcam):
     del webcam.ranges[GAIN]
     with pytest.raises(WeedError, match="does not let its gain be set"):
         next(frames(gain=10))
+
+
+def test_the_exposure_changes_between_two_frames_and_a_refused_one_leaves_the_last(webcam):
+    changes = deque()
+    stream = device_frames(SourceSettings(source="0"), [].append, changes)
+    changes += [(SourceSettings(source="0", exposure=seconds), Future()) for seconds in (0.001, 0.5)]
+    (_, taken), (_, refused) = changes
+    next(stream)
+    assert taken.exception(0) is None and "exposure" in str(refused.exception(0))
+    assert webcam.get(EXPOSURE) == pytest.approx(10)

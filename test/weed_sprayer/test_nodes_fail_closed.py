@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from camera_frames import painted_ground
-from modbus_device import ModbusDevice
+from modbus_device import PATIENT, ModbusDevice
 from rclpy.qos import qos_profile_sensor_data
 from ros_graph import Graph
 from sensor_msgs.msg import Image
@@ -28,8 +28,6 @@ from weed_sprayer.ros.image_size import RESTART
 
 TIMEOUTS = dict.fromkeys(["image_timeout", "odometry_timeout", "valves_timeout", "heartbeat_timeout"], 0.6) | NO_STOPS
 TIMEOUTS["crop_height"] = 0.0
-PATIENT = {"reply_timeout": 2.0, "watchdog_timeout": 1.5, "max_command_age": 2.0, "realtime_priority": 0}
-PATIENT |= {"estop_topics": ["none"]}
 
 
 @pytest.fixture(scope="module")

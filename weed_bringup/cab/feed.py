@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image, RegionOfInterest
 from vision_msgs.msg import Detection2DArray
 
 from weed_bringup.cab.demand import OnDemand
@@ -18,6 +18,7 @@ from weed_core.pixels import Picture, read_picture
 from weed_ros.camera import image_sources
 from weed_ros.listener import Listener
 from weed_ros.node import ManagedNode
+from weed_ros.qos import LATCHED
 from weed_ros.topics import camera_topic
 
 RESULTS = {"detections": Detection2DArray, "spray_mask": Image, **dict.fromkeys(MASKS, Image)}
@@ -39,7 +40,7 @@ class Arrived(NamedTuple):
 class Scene(NamedTuple):
     image: Arrived
     results: dict[str, bytes]  # by topic, those of this very frame
-    camera_info: bytes
+    width: int  # of the frames that the boxes are from; 0 if the detector does not say
 
 
 class Feed:
@@ -79,7 +80,7 @@ class Feed:
         if image is None:
             return None
         own = {topic: held[image.stamp] for topic, held in results.items() if image.stamp in held}
-        return Scene(image, own, self._camera_info)
+        return Scene(image, own, self._width)
 
     def _subscribe_to_scenes(self) -> list[Listener]:
         def listen(topic: str, message_type: Any, hear: Any) -> Listener:
@@ -87,9 +88,12 @@ class Feed:
             return Listener(self._node, sources, hear, raw=True, qos=qos_profile_sensor_data)
 
         preview = camera_topic(self.camera, "preview"), Image
+        size = camera_topic(self.camera, "image_size"), RegionOfInterest
         return [
-            self._listen_to_images([preview, *image_sources(self._node, self.image_topic)], "_pictures", _PICTURES_KEPT),
-            listen("camera_info", CameraInfo, lambda data: setattr(self, "_camera_info", data)),
+            self._listen_to_images(
+                [preview, *image_sources(self._node, self.image_topic)], "_pictures", _PICTURES_KEPT
+            ),
+            Listener(self._node, [size], lambda region: setattr(self, "_width", region.width), qos=LATCHED),
             *(listen(topic, message_type, partial(self._on_result, topic)) for topic, message_type in RESULTS.items()),
         ]
 
@@ -109,7 +113,7 @@ class Feed:
         self._results = self._results | {topic: held}
 
     def _forget_scenes(self) -> None:
-        self._pictures, self._results, self._camera_info = (), {topic: {} for topic in RESULTS}, b""
+        self._pictures, self._results, self._width = (), {topic: {} for topic in RESULTS}, 0
 
 
 def _stamp(data: bytes) -> int:

@@ -95,7 +95,7 @@ class JobSetup:
             with contextlib.suppress(WeedError):
                 if await camera.get("source"):  # another driver's `exposure` has other units
                     return camera
-        raise WeedError("This camera does not run under source_node: set the exposure in its own driver.")
+        raise WeedError("This camera has a driver of its own: set the exposure there.")
 
 
 async def _restart(node: RemoteNode, **parameters: Any) -> None:

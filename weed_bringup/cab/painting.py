@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import Image
 
 from weed_bringup.cab.feed import Arrived, Scene
 from weed_core.detections import CROP, WEED
@@ -18,6 +18,7 @@ from weed_ros.messages import read_mask
 
 # As the stylesheet has them.
 COLOURS = {CROP: (233, 180, 86), WEED: (0, 159, 230), "spray": (167, 121, 204), "other": (255, 255, 255)}
+TINT = 0.35  # more would hide the weed
 _LEAST_SHOWN = 0.3  # of a mask whose model names no threshold
 _CLOSE_UP = (640, 360)
 
@@ -29,18 +30,19 @@ class Painted(NamedTuple):
 
 def paint_scene(scene: Scene, model: Any) -> Painted:
     """Leaves are outlined where there is a mask, and boxed where there is none. Spray is a tint with a white rim."""
-    canvas, results = preview(scene.image.picture()).copy(), scene.results
+    picture, results = scene.image.picture(), scene.results
+    canvas = preview(picture).copy()
     if "spray_mask" in results:
         wet = _area(results["spray_mask"], canvas, 0.5)
-        tinted = cv2.addWeighted(canvas, 0.5, np.full_like(canvas, COLOURS["spray"]), 0.5, 0)
+        tinted = cv2.addWeighted(canvas, 1 - TINT, np.full_like(canvas, COLOURS["spray"]), TINT, 0)
         cv2.copyTo(tinted, wet, canvas)
-        _outline(canvas, wet, COLOURS["other"], 1)
+        _outline(canvas, wet, COLOURS["other"], 2)
     for label in (CROP, WEED):
         if mask := results.get(f"{label}_mask"):
             threshold = getattr(model, f"{label}_mask_threshold", 0) or _LEAST_SHOWN
             _outline(canvas, _area(mask, canvas, threshold), COLOURS[label], 2)
-    if "detections" in results and scene.camera_info:
-        scale = canvas.shape[1] / max(deserialize_message(scene.camera_info, CameraInfo).width, 1)
+    if "detections" in results:
+        scale = canvas.shape[1] / (scene.width or picture.width)
         found = read_boxes(results["detections"]).detections
         for box, label in zip((found.xyxy * scale).clip(-9, 9999).astype(int).tolist(), found.labels, strict=True):
             if f"{label}_mask" not in results:

@@ -61,5 +61,5 @@ export function holdable(button, onPress, onRelease) {
 }
 
 export const baseName = (path) => path.replace(/\/+$/, "").split("/").pop();
-export const figure = (value, digits, unit = "") => (value == null ? "–" : value.toFixed(digits) + unit);
+export const figure = (value, digits, unit = "") => (value == null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]+$)/, "") + unit);
 export const percent = (share, digits = 0) => figure(share == null ? null : 100 * share, digits, "%");
