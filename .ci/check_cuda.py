@@ -1,4 +1,4 @@
-"""Checks CUDA from end to end: every shipped model's answers and speed, and a short training that is resumed.
+"""Checks CUDA from end to end: every shipped model's answers and speed, a short training that is resumed, and teaching.
 
 Needs neither ROS nor OpenVINO, and downloads nothing. Run it with the Python that has PyTorch.
 """
@@ -14,8 +14,10 @@ from pathlib import Path
 sys.path.extend(str(Path(__file__).resolve().parents[1] / place) for place in (".", "bench", "test/support"))
 
 import cv2
+import numpy as np
 import torch
-from label_sets import draw_frames, write_coco
+from huggingface_hub import try_to_load_from_cache
+from label_sets import HEIGHT, WIDTH, draw_frames, write_coco
 from same_answers import agrees, demo_picture, shipped_parts
 from timing import median_seconds
 
@@ -29,6 +31,8 @@ from weed_training.job import TrainingJob
 from weed_training.labels.reader import read_sound_labels, with_validation
 from weed_training.loop import train, training_device
 from weed_training.recipe import ClassifierRecipe, DetectorRecipe
+from weed_training.teaching.head import Head, Seen
+from weed_training.teaching.teacher import DEFAULT_TEACHER, WEIGHTS, Teacher
 
 TIMED_SECONDS = 1.0
 LEAST_DETECTOR_SCORE, LEAST_CLASSIFIER_SCORE = 0.4, 0.9
@@ -98,6 +102,26 @@ def check_training(device):
             )
 
 
+def check_teaching(device):
+    if not try_to_load_from_cache(DEFAULT_TEACHER, WEIGHTS):
+        print("teaching is not checked, since `weedctl teach` has not fetched its teacher here")
+        return
+    print("teaching by clicks", flush=True)
+    with training_device(device) as chosen:
+        here, on_cpu = Teacher("", chosen), Teacher("", torch.device("cpu"))
+    samples, labels, likeness = [], [], []
+    for picture, plants in draw_frames(6):
+        features, right = (teacher.describe(cv2.resize(picture, (196, 126))) for teacher in (here, on_cpu))
+        likeness.append(np.corrcoef(features.ravel(), right.ravel())[0, 1])
+        seen = Seen(features, np.ones((1, 1), np.float32))
+        middles = [((x1 + x2) / 2 / WIDTH, (y1 + y2) / 2 / HEIGHT) for _, x1, y1, x2, y2 in plants]
+        samples += [seen.sample(*place) for place in [*middles, (0.5, 0)]]
+        labels += ["crop", "weed", "soil"]
+    yield verdict(np.min(likeness) > 0.99, f"its features correlate with the CPU's by {np.min(likeness):.4f}")
+    accuracy = Head(samples, labels).accuracy
+    yield verdict(accuracy >= 0.9, f"{accuracy:.0%} of held-out clicks come out right")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -107,7 +131,7 @@ def main():
     try:
         choose_device(device)
         print(f"PyTorch {torch.__version__}, CUDA {torch.version.cuda}")
-        verdicts = [*check_models(device), *check_training(device)]
+        verdicts = [*check_models(device), *check_training(device), *check_teaching(device)]
     except WeedError as error:
         return f"error: {error}"
     print(f"{sum(verdicts)} of {len(verdicts)} checks passed on {device}, in {time.monotonic() - started:.0f} s")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -25,6 +25,7 @@ class Video:
         rate = capture.get(cv2.CAP_PROP_FPS)
         self.rate = rate if 0 < rate <= 1000 else USUAL_RATE
         self.size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        self._announced = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
         capture.release()
         with naming(path):
             check_size(*self.size)
@@ -36,7 +37,6 @@ class Video:
         """With each frame's own time in seconds, since a phone's rate varies and a recorder drops frames."""
         capture, count, seconds = self._open(), 0, -1 / self.rate
         try:
-            announced = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
             while (read := capture.read())[0]:
                 stated = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 count, seconds = count + 1, stated if stated > seconds else seconds + 1 / self.rate
@@ -46,8 +46,27 @@ class Video:
         if not count:
             raise self._undecodable()
         # Some containers only estimate their count, from their length and a rate that may vary.
-        if max(count, seconds * self.rate + 1) < 0.98 * announced - 2:
-            self._warn(f"{self.path} is truncated or damaged: {count} of its {announced} frames could be read")
+        if max(count, seconds * self.rate + 1) < 0.98 * self._announced - 2:
+            self._warn(f"{self.path} is truncated or damaged: {count} of its {self._announced} frames could be read")
+
+    def count(self) -> int:
+        """Its frames, as the container says, which may be an estimate. A bare stream says nothing, and is read."""
+        return self._announced if self._announced > 0 else sum(1 for _ in self.timed())
+
+    def at(self, numbers: Sequence[int], exact: bool) -> Iterator[Frame]:
+        """Those that there are. Unless `exact` it seeks, and may land beside a frame if the rate varies."""
+        seeks = not exact and self._announced > 0
+        capture, position = self._open(), 0
+        try:
+            for number in numbers if seeks else sorted(numbers):
+                if seeks and not 0 <= number - position < self.rate:
+                    capture.set(cv2.CAP_PROP_POS_FRAMES, position := number)
+                while position <= number and capture.grab():
+                    position += 1
+                if position > number and (read := capture.retrieve())[0]:
+                    yield Frame(None, number, np.asarray(read[1], np.uint8))
+        finally:
+            capture.release()
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)

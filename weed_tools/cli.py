@@ -23,6 +23,7 @@ COMMANDS: list[str] = [
     "detect",
     "classify",
     "dataset",
+    "teach",
     "train",
     "eval",
     "simulate",
@@ -32,7 +33,7 @@ COMMANDS: list[str] = [
 
 MODULES_OF_EXTRA = {
     "ros": r"rclpy|\w+_(msgs|srvs|interfaces)",
-    "train": r"torch|torchvision|timm|safetensors|nncf|onnx|onnxruntime|pycocotools",
+    "train": r"torch|torchvision|timm|safetensors|nncf|onnx|onnxruntime|pycocotools|huggingface_hub",
 }
 
 

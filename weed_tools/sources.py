@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from weed_core.image_health import NO_COLOUR, FrameWatch
 from weed_core.images import Bgr, Frame, Size, picture_files, read_image, read_reduced
 from weed_core.video import Video
 from weed_tools.bags import bag_frames, is_bag
-from weed_tools.bags.frames import print_warning
+from weed_tools.bags.frames import count_frames, print_warning
 
 DECODERS = 2
 WHOLE_FRAMES_AHEAD = 2
@@ -50,11 +50,7 @@ class Source:
 
     def frames(self, most_pictures: int | None = None) -> Iterator[Frame]:
         """Whole frames. Of a folder, `most_pictures` are spread evenly; a video's length is known only at its end."""
-
-        def read(name: str, number: int, path: Path) -> Frame:
-            return Frame(name, number, read_image(path))
-
-        frames = self._read_pictures(read, WHOLE_FRAMES_AHEAD, most_pictures) if self.pictures else self._footage()
+        frames = self._footage() if not self.pictures else self.at(_evenly(len(self.pictures), most_pictures))
         return self._watched(frames, lambda frame: frame.bgr)
 
     def shrunk(self, size_for: Callable[[int, int], Size], keep_whole: bool) -> Iterator[Shrunk]:
@@ -74,6 +70,20 @@ class Source:
         frames = map(shrink, self._footage())
         reads = _ahead(itertools.repeat(partial(next, frames, None)), 1, depth)
         return self._watched(iter(lambda: next(reads).result(), None), lambda shrunk: shrunk.small)
+
+    def count(self) -> int:
+        """Of a video it may be an estimate."""
+        if self.pictures:
+            return len(self.pictures)
+        return count_frames(self._path, self._topic) if self._is_bag else Video(self._path).count()
+
+    def at(self, numbers: Sequence[int], exact: bool = True) -> Iterator[Frame]:
+        """Those of these frames that can be read, in this order where that costs nothing. For `exact`, see `Video`."""
+        if self.pictures:
+            return self._read_pictures(_whole_frame, WHOLE_FRAMES_AHEAD, numbers)
+        if self._is_bag:
+            return bag_frames(self._path, self._topic, only=set(numbers))
+        return Video(self._path).at(numbers, exact)
 
     def require_all_read(self) -> None:
         if self.unreadable:
@@ -99,12 +109,11 @@ class Source:
             print_warning(f"{count} of {total} frames {doubt}; the first is {first[doubt]}")
 
     def _read_pictures(
-        self, read: Callable[[str, int, Path], Item], depth: int, most: int | None = None
+        self, read: Callable[[str, int, Path], Item], depth: int, numbers: Sequence[int] | None = None
     ) -> Iterator[Item]:
         files = list(self.pictures.items())
-        if most:
-            files = [files[index] for index in np.unique(np.linspace(0, len(files) - 1, most).round().astype(int))]
-        jobs = (partial(read, name, number, path) for number, (name, path) in enumerate(files))
+        wanted = range(len(files)) if numbers is None else numbers
+        jobs = (partial(read, files[number][0], number, files[number][1]) for number in wanted)
         for reading in _ahead(jobs, DECODERS, depth):
             try:
                 yield reading.result()
@@ -113,6 +122,14 @@ class Source:
                     raise
                 self.unreadable += 1
                 print(f"skipped: {error}", file=sys.stderr)
+
+
+def _whole_frame(name: str, number: int, path: Path) -> Frame:
+    return Frame(name, number, read_image(path))
+
+
+def _evenly(count: int, most: int | None) -> list[int]:
+    return list(np.unique(np.linspace(0, count - 1, most or count).round().astype(int)).tolist())
 
 
 def _ahead(jobs: Iterator[Callable[[], Item]], threads: int, depth: int) -> Iterator[Future[Item]]:

@@ -58,13 +58,7 @@ class TrainingJob:
 
     def check_destination(self, overwrite: bool) -> None:
         """Refuse now what would otherwise be refused after hours of training."""
-        if self.out.is_file():
-            raise WeedError(f"{self.out} is a file; --out names a folder")
-        if (self.out / self.part).exists() and not overwrite:
-            raise WeedError(f"{self.out / self.part} exists; choose another --out, or pass --overwrite")
-        other: Part = "classifier" if self.part == "detector" else "detector"
-        if (self.out / other).exists() and (theirs := load_manifest(self.out, other).crop) != self.crop:  # type: ignore[call-overload]
-            raise WeedError(f"{self.out} holds a {other} for {theirs}, not {self.crop}; choose another --out")
+        check_destination(self.out, self.part, self.crop, overwrite)
         self.workspace.mkdir(parents=True, exist_ok=True)
 
     def publish(self) -> None:
@@ -79,6 +73,16 @@ class TrainingJob:
             destination.rename(self.workspace / "replaced")
         finished.rename(destination)
         shutil.rmtree(self.workspace)
+
+
+def check_destination(out: Path, part: Part, crop: str, overwrite: bool) -> None:
+    if out.is_file():
+        raise WeedError(f"{out} is a file; --out names a folder")
+    if (out / part).exists() and not overwrite:
+        raise WeedError(f"{out / part} exists; choose another --out, or pass --overwrite")
+    other: Part = "classifier" if part == "detector" else "detector"
+    if (out / other).exists() and (theirs := load_manifest(out, other).crop) != crop:  # type: ignore[call-overload]
+        raise WeedError(f"{out} holds a {other} for {theirs}, not {crop}; choose another --out")
 
 
 def provenance_of(

@@ -46,6 +46,7 @@ class DetectorRecipe(Recipe):
     input_size: tuple[Side, Side] | None = None
     anchors: Literal["kmeans++", "kmeans", "coco"] = "kmeans++"
     assignment: Literal["aligned", "best-anchor"] = "aligned"
+    outlines: Literal["plants", "teacher", "none"] = Field(default="plants", description="what outlines bare boxes")
     freeze_early_layers: bool = True
     mosaic: Share = 0.5
     pasted_plants: float | None = Field(default=None, ge=0, le=20, description="a picture; unset: if weeds are rare")
@@ -86,6 +87,7 @@ PAPER_RECIPES: dict[str, dict[str, object]] = {
         "cosine_cycles": 4,
         "average_weights": False,
         "assignment": "best-anchor",
+        "outlines": "none",
         "freeze_early_layers": False,
         "pasted_plants": 0,
         "harsh_light": 0,
@@ -147,6 +149,8 @@ def starting_fields(
     Unasked, a detector starts from the shipped base if it is to have that network, and a `resumed` run keeps its own.
     """
     fields = dict(PAPER_RECIPES[part]) if as_in_paper else {}
+    if part == "detector" and resumed:
+        fields["outlines"] = resumed.get("outlines", "none")  # version 1 of a checkpoint learnt from bare boxes
     if part == "detector" and not start:
         if resumed:
             network = DetectorArchitecture.model_validate(resumed["architecture"]).model_dump()

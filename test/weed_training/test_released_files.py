@@ -62,6 +62,7 @@ def test_the_same_command_resumes_from_every_tensor_of_a_checkpoint(tmp_path, mo
     stored, restore, steps = load_file(checkpoint), loop.RunState.restore, []
 
     def restore_and_write_back(state, path):
+        assert state.settings["outlines"] == "none"  # or a run on bare boxes would grow a mask head
         restore(state, path)
         state.save(tmp_path / "restored")
         steps.append(state.progress.step)

@@ -22,7 +22,7 @@ UNFIT = REFUSES | LATCHES
 UNFAMILIAR = "unfamiliar"
 _UNFAMILIAR = (
     f"{UNFAMILIAR} plants or light on camera {{}}: check the crop, and the camera's white balance, focus and height; "
-    "if they are right, train the model on this ground"
+    "if they are right, click on a drive over this ground with `weedctl teach`"
 )
 
 

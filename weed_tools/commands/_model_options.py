@@ -18,6 +18,9 @@ LabelFormat = Annotated[
 ]
 Crops = Annotated[list[str] | None, typer.Option("--crop", help="A class that is the crop; may be repeated.")]
 DriveRig = Annotated[str, typer.Option(help="The rig whose boom and valves the drive uses. Default: the example.")]
+Teacher = Annotated[
+    str, typer.Option(help="The teacher's name on the model hub, or its folder. Default: timm's DINOv2-small.")
+]
 JsonFile = Annotated[Path | None, typer.Option("--json", dir_okay=False, help="Write the results to this file.")]
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import statistics
+from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from weed_core.errors import WeedError
-from weed_tools.commands._model_options import Crops, DriveRig, LabelFormat
+from weed_tools.commands._model_options import Crops, DriveRig, LabelFormat, Teacher
 from weed_tools.commands._pipeline_options import Device
 from weed_training.recipe import ClassifierRecipe, DetectorRecipe, Recipe, setting_names
 
@@ -27,6 +28,12 @@ class Part(str, Enum):
 class RecipeName(str, Enum):
     default = "default"
     paper = "paper"
+
+
+class Outliner(str, Enum):
+    plants = "plants"
+    teacher = "teacher"
+    none = "none"
 
 
 def command(
@@ -47,6 +54,10 @@ def command(
     fallow: Annotated[
         bool, typer.Option("--fallow", help="The detector is to tell plant from soil, and no more.")
     ] = False,
+    outlines: Annotated[
+        Outliner | None, typer.Option(help="What outlines the plants that have only a box. Default: plants.")
+    ] = None,
+    teacher: Teacher = "",
     rig: DriveRig = "",
     width: Annotated[
         list[float] | None, typer.Option(help="Metres of ground across a picture, for each DATA. Default: the rig's.")
@@ -90,7 +101,8 @@ def command(
     job = TrainingJob(
         part.value, labels, name, crops, provenance, out.resolve(), tuple(more), lenders, fallow, machines
     )
-    asked = {"minutes": minutes, "epochs": epochs, "patience": patience, "seed": seed}
+    asked: dict[str, object] = {"minutes": minutes, "epochs": epochs, "patience": patience, "seed": seed}
+    asked |= {"outlines": outlines.value} if outlines and part is Part.detector else {}
     fields = starting_fields(
         part.value, recipe is RecipeName.paper, start, changes or [], stored_settings(job.checkpoint)
     )
@@ -103,6 +115,8 @@ def command(
     from weed_training.classifier.run import train_classifier
     from weed_training.detector.run import train_detector
     from weed_training.loop import rank, training_device
+    from weed_training.teaching import teacher as teaching
+    from weed_training.teaching.box_outlines import outline_boxes
 
     logging.basicConfig(format="%(message)s")
     log = logging.getLogger("weed_training")
@@ -115,6 +129,10 @@ def command(
         )
     with training_device(device) as chosen:
         if isinstance(settings, DetectorRecipe):
+            if settings.outlines != "none" and settings.architecture.crop_mask:
+                asked_for = teaching.Teacher(teacher, chosen) if settings.outlines == "teacher" else None
+                labels, *more = (outline_boxes(each, crops, asked_for) for each in job.label_sets)
+                job = replace(job, labels=labels, more_labels=tuple(more))
             train_detector(job, settings, chosen)
         elif isinstance(settings, ClassifierRecipe):
             if folds:
