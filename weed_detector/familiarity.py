@@ -45,9 +45,8 @@ def appearance(small: Bgr, found: Detections, size: tuple[int, int], features: F
     colours = cv2.resize(small, leaf.shape[::-1], interpolation=cv2.INTER_NEAREST)
     leaf_warmth, soil_warmth = (_warmth(cv2.mean(colours, mask)) for mask in (leaf, cv2.bitwise_not(leaf)))
     weight = min((cells - STRAY_CELLS) / (FULL_CELLS - STRAY_CELLS), 1)
-    return Appearance(
-        cover @ features.reshape(len(cover), -1) / cells, leaf_warmth, soil_warmth, _sharpness(small), weight
-    )
+    mean = np.asarray(cover @ features.reshape(len(cover), -1) / cells, np.float32)
+    return Appearance(mean, leaf_warmth, soil_warmth, _sharpness(small), weight)
 
 
 def _leaves(found: Detections, size: tuple[int, int], shape: tuple[int, int]) -> NDArray[np.uint8]:
@@ -62,7 +61,8 @@ def _leaves(found: Detections, size: tuple[int, int], shape: tuple[int, int]) ->
 
 
 def _warmth(colour: cv2.typing.Scalar) -> float:
-    return float(np.log((colour[2] + 1) / (colour[0] + 1)))
+    blue, _, red, _ = np.add(colour, 1)
+    return float(np.log(red / blue))
 
 
 def _sharpness(small: Bgr) -> float:

@@ -7,7 +7,7 @@ The mask head is ours.
 from __future__ import annotations
 
 import math
-from typing import cast
+from typing import Any, cast
 
 import timm
 import torch
@@ -62,7 +62,8 @@ class Backbone(nn.Module):
         super().__init__()
         timm_name, self.taps = BACKBONES[name]
         # TensorFlow's uneven padding would put an operation of its own before each strided convolution.
-        source = timm.create_model(timm_name, pretrained=pretrained, **({"pad_type": ""} if name == "minimal" else {}))
+        padding: dict[str, Any] = {"pad_type": ""} if name == "minimal" else {}
+        source = timm.create_model(timm_name, pretrained=pretrained, **padding)
         *stem, stages = map(source.get_submodule, DARKNET_PARTS if name == "cspdarknet53" else MOBILENET_PARTS)
         self.stem = nn.Sequential(*stem)
         self.stages = nn.Sequential(*list(stages.children())[: self.taps[-1] + 1])

@@ -72,7 +72,7 @@ class GroundFollower:
         return GroundMotion(since, soil, crop, match.error / texture.size[0])
 
     def _doubt(self, texture: Texture | None, since: float, why: str) -> GroundMotion:
-        self._key = texture and _Key(texture)
+        self._key = _Key(texture) if texture else None
         return GroundMotion(since, doubt=why)
 
 

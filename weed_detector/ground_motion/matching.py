@@ -93,7 +93,7 @@ def one_surface(points: Pixels, places: Pixels, usable: Flags, size: tuple[int, 
     )
     agree = usable.copy()
     agree[usable] = inliers.ravel() == 1
-    diagonal = float(np.hypot(*size))
+    diagonal = float(np.linalg.norm(size))
     x, y = (points / diagonal).T.astype(float)
     terms = np.column_stack([np.ones(len(x)), x, y, x * x, x * y, y * y])
     error = 0.0

@@ -79,7 +79,7 @@ class Texture:
         return cv2.countNonZero(self._soil) / self._soil.size
 
     def _spread(self, strength: Any, where: Any, count: int) -> Pixels:
-        clear = cv2.compare(cv2.blur(where, (WINDOW, WINDOW)), 255 * _CLEAR, cv2.CMP_GE)
+        clear = _at_least(cv2.blur(where, (WINDOW, WINDOW)), 255 * _CLEAR)
         edge = WINDOW // 2 + 1
         columns, rows = (max(side - 2 * edge, 0) // _CELL for side in self.size)
         inner = cv2.copyTo(strength, clear)[edge : edge + rows * _CELL, edge : edge + columns * _CELL]
@@ -94,7 +94,11 @@ class Texture:
     def _likely(self, mask: Mask | None) -> Any:
         if mask is None:
             return np.zeros(self.size[::-1], np.uint8)
-        return cv2.compare(cv2.resize(mask, self.size), _LIKELY, cv2.CMP_GE)
+        return _at_least(cv2.resize(mask, self.size), _LIKELY)
+
+
+def _at_least(image: Any, level: Any) -> Any:
+    return cv2.compare(image, level, cv2.CMP_GE)
 
 
 @lru_cache(maxsize=16)

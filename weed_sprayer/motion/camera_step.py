@@ -47,7 +47,7 @@ def fit_step(view: View, motion: GroundMotion, bounce: Bounce) -> CameraStep | N
     """
     shares = np.concatenate([motion.soil, motion.crop]).reshape(-1, 2, 2)
     points = bounce.correct(view.on_ground(shares).astype(complex), view.nadir, view.height)
-    placed = np.isfinite(points).all(axis=1)
+    placed = np.asarray(np.isfinite(points).all(axis=1))
     count = np.count_nonzero(placed[: len(motion.soil)])
     if count < _FEWEST_POINTS:
         return None

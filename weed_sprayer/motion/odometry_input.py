@@ -45,6 +45,7 @@ class OdometryInput:
         self._fresh = Freshness(Fault.ODOMETRY_SILENT, Fault.ODOMETRY_INVALID, ("no odometry", "odometry is stale"))
         self._mismatch, self._mismatch_at = "", -math.inf
         self._periods, self._period = deque[float](maxlen=51), 0.0
+        self._last: Odometry
         self._begin(Odometry(-math.inf, 0, 0, 0, 0, 0, 0))
 
     def add(self, now: float, odometry: Odometry, helped: bool = False) -> None:

@@ -44,7 +44,7 @@ class Evaluation(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         spray = {"verdict": self.spray.score.verdict, **self.spray.score.figures()} if self.spray else {}
-        return spray | self.figures
+        return {**spray, **self.figures}
 
     def lines(self) -> list[str]:
         width = max(map(len, self.figures))

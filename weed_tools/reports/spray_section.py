@@ -28,7 +28,7 @@ KEY = "Spray is blue; the labelled crop is outlined in white, and weeds in orang
 def spray_picture(strip: Strip, wet: Cells, number: int) -> Bgr:
     rows = slice(number * strip.rows, (number + 1) * strip.rows)
     picture = cv2.resize(strip.picture(number), (strip.columns, strip.rows))
-    picture = np.where(wet[rows, :, None], picture // 2 + np.uint8(SPRAY_BLUE) // 2, picture)
+    picture = np.where(wet[rows, :, None], picture // 2 + np.array(SPRAY_BLUE, np.uint8) // 2, picture)
     for cells, colour in ((strip.crop, CROP_WHITE), (strip.weed, WEED_ORANGE)):
         contours, _ = cv2.findContours(cells[rows].view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         cv2.drawContours(picture, contours, -1, colour, max(strip.columns // 400, 1))

@@ -137,8 +137,8 @@ class World:
             crop_y.append(np.full(len(crop_s[-1]), y))
         self.crop = Plants.sown(np.concatenate(crop_s), np.concatenate(crop_y), scenario.crop_diameter, random)
         count = random.poisson(scenario.weeds_per_m2 * scenario.length * 2 * scenario.half_width)
-        along, across = random.uniform(0, scenario.length, count), random.uniform(-1, 1, count) * scenario.half_width
-        self.weeds = Plants.sown(along, across, scenario.weed_diameter, random)
+        weed_s, weed_y = random.uniform(0, scenario.length, count), random.uniform(-1, 1, count) * scenario.half_width
+        self.weeds = Plants.sown(weed_s, weed_y, scenario.weed_diameter, random)
         self.keep_out = self._with_parallax(self.crop)
 
     def random(self, purpose: str) -> np.random.Generator:

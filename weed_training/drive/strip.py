@@ -164,7 +164,7 @@ class Strip:
         found = np.zeros((len(self._lanes), len(cells)), np.uint8)
         for offset, kernel in self._chords(radii):
             lanes = cells[:, (self._lanes + offset).clip(0, self.columns - 1)].T
-            found |= cv2.dilate(np.ascontiguousarray(lanes).view(np.uint8), kernel)
+            found |= np.asarray(cv2.dilate(np.ascontiguousarray(lanes).view(np.uint8), kernel), np.uint8)
         return found.T.astype(bool)
 
     def _patterns(self, swept: NDArray[np.uint8]) -> Cells:

@@ -47,4 +47,4 @@ class LeafFinder:
             for self._detector.enlargement in ENLARGEMENTS:
                 for mask in self._detector(bgr).masks.values():
                     total += cv2.resize(mask, size)
-        return total / np.float32(255 * len(ENLARGEMENTS))
+        return np.asarray(total / (255 * len(ENLARGEMENTS)), np.float32)
