@@ -58,7 +58,7 @@ class Settings(StopSettings, Description):
         default=1.5, gt=0, le=5, description="With zones, all close when the fix is this old (s)"
     )
 
-    second_opinion: bool = Field(default=True, description="Spare a weed that the classifier takes for crop")
+    second_opinion: bool = Field(default=False, description="Spare a weed that the classifier takes for crop")
     spare_score: float = Field(
         default=0.5, ge=0, le=1, description="The classifier's mean score for crop that spares it"
     )

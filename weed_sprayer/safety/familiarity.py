@@ -10,6 +10,7 @@ _MEMORY = 3.0  # m of planted ground after which a reading's weight has fallen t
 _LEAST_EVIDENCE = 0.25  # m of planted ground
 _LONGEST_STEP = 0.2  # m that one frame may speak for
 _MOST_SURPRISE = 0.7  # on a log scale, so that one wild frame cannot outvote a metre of ordinary ones
+_ALARM = 0.12  # that times metres, so that ground just past the limit must last longer than ground far past it
 _RECOVERY = -0.1  # on the same scale; below zero, so that the valves do not flutter at the limit
 
 
@@ -32,4 +33,4 @@ class FamiliarityWatch:
         self._surprise = self._surprise * fading + surprise * evidence
         self._evidence = self._evidence * fading + evidence
         if self._evidence >= _LEAST_EVIDENCE:
-            self.unfamiliar = self._surprise / self._evidence > (_RECOVERY if self.unfamiliar else 0)
+            self.unfamiliar = self._surprise > (_RECOVERY * self._evidence if self.unfamiliar else _ALARM)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -19,10 +20,12 @@ log = logging.getLogger(__name__)
 MASK_STEPS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.7)
 BOX_STEPS = (0.1, 0.15, 0.2, 0.275, 0.35, 0.45)
 FIRST_STEP = 3
-# Fallow is mostly bare ground of every kind, where a faint mask is wrong far more often than in the validation split.
-LEAST_FALLOW_STEP = 2
+# On straw and soil unlike the validation split's, a faint mask is wrong far more often than there.
+LEAST_WEED_STEP = 2
 # What a share of the crop wet, and the ideal's amount of ground, cost in the share of weeds hit.
 CROP_COST, GROUND_COST = 15.0, 0.1
+LUCK = 0.5  # over the root of the number of weeds: the standard error of the share that is hit
+SAFE_STEP = 2  # of the crop, which is not lowered past it for safety alone
 GROUND_ALLOWANCE = 1.15  # times the ideal's; beyond it, ground costs as much as weeds gain
 
 
@@ -56,14 +59,16 @@ def tune(detector: Detector, manifest: DetectorManifest, strips: Sequence[Strip]
         return found
 
     moves = [(0, 0), (0, -1), (0, 1), *([] if manifest.fallow_only else [(-1, 0), (1, 0)])]
+    least_weed = LEAST_WEED_STEP if manifest.weed_mask else 0
     last, best = None, (FIRST_STEP, FIRST_STEP)
     while best != last:
         last, around = best, [(best[0] + crop, best[1] + weed) for crop, weed in moves]
-        inside = [
-            place
-            for place in around
-            if min(place) >= LEAST_FALLOW_STEP * manifest.fallow_only and max(place) < len(steps)
-        ]
+        inside = [(crop, weed) for crop, weed in around if 0 <= crop < len(steps) and least_weed <= weed < len(steps)]
         best = max(inside, key=lambda place: sum(map(merit, scores(*place))))
+    # A few weeds may favour a bold crop threshold by luck, and one split seldom shows all the crop that it would wet.
+    weeds = sum(len(score.spray.weeds) for score in scores(*best))
+    enough = sum(map(merit, scores(*best))) - len(strips) * LUCK / math.sqrt(max(weeds, 1))
+    while not manifest.fallow_only and best[0] > SAFE_STEP and sum(map(merit, scores(best[0] - 1, best[1]))) >= enough:
+        best = best[0] - 1, best[1]
     first, *others = scores(*best)
     return with_steps(*best), sum(others, first)

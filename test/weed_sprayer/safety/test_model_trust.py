@@ -5,6 +5,7 @@ from sprayer_drive import Disc, Drive
 
 from weed_core.frame_result import Familiarity
 from weed_sprayer.detector_profile import DetectorProfile, most_cautious
+from weed_sprayer.safety.familiarity import FamiliarityWatch
 
 STRANGE, USUAL, BARE = Familiarity(3, 1), Familiarity(0.6, 1), Familiarity(1, 0)
 
@@ -75,3 +76,11 @@ def test_a_model_that_knows_no_crop_arms_only_for_fallow():
 def test_of_several_detectors_the_most_cautious_counts():
     both = most_cautious([DetectorProfile("fit", True, 0.5, 0.2), DetectorProfile("unfit", False, 0.1, 0.4)])
     assert both == DetectorProfile("unfit", False, 0.1, 0.4)
+
+
+@pytest.mark.parametrize(("strangeness", "least", "most"), [(3.0, 0.25, 0.35), (1.1, 1.0, 2.5)])
+def test_the_stranger_the_ground_the_sooner_it_is_called_unfamiliar(strangeness, least, most):
+    watch, travelled = FamiliarityWatch(), 0.0
+    while not watch.unfamiliar and travelled < 5:
+        watch.hear(complex(travelled := travelled + 0.05), Familiarity(strangeness, 1.0))
+    assert least <= travelled <= most + 0.01

@@ -186,6 +186,7 @@ def test_nozzles_close_where_they_would_exceed_the_labels_dose():
 
 
 STRICT = {
+    "second_opinion": True,
     "crop_mask_threshold": 0.15,
     "crop": "soy",
     "require_heartbeat": True,
