@@ -17,7 +17,7 @@ demo: setup
 	$(BIN)/weedctl demo $(ARGS)
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: setup-train
 	$(BIN)/ruff check .

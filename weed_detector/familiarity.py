@@ -44,7 +44,7 @@ def appearance(small: Bgr, found: Detections, size: tuple[int, int], features: F
         return None
     colours = cv2.resize(small, leaf.shape[::-1], interpolation=cv2.INTER_NEAREST)
     leaf_warmth, soil_warmth = (_warmth(cv2.mean(colours, mask)) for mask in (leaf, cv2.bitwise_not(leaf)))
-    weight = min((cells - STRAY_CELLS) / (FULL_CELLS - STRAY_CELLS), 1)
+    weight = min((cells - STRAY_CELLS) / (FULL_CELLS - STRAY_CELLS), 1.0)
     mean = np.asarray(cover @ features.reshape(len(cover), -1) / cells, np.float32)
     return Appearance(mean, leaf_warmth, soil_warmth, _sharpness(small), weight)
 

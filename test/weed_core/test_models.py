@@ -23,8 +23,8 @@ def test_shipped_models_stay_under_110_megabytes():
 
 
 def test_a_missing_model_names_the_shipped_ones():
-    with pytest.raises(WeedError, match=r"'maize' is neither a folder nor a shipped model \(soy"):
-        Detector("maize")
+    with pytest.raises(WeedError, match=r"'beet' is neither a folder nor a shipped model \(bean, maize, plants, soy"):
+        Detector("beet")
 
 
 def test_a_truncated_graph_is_called_corrupt(model):

@@ -115,7 +115,7 @@ def test_faults_in_what_is_published_are_named(graph, tmp_path):
     }
     cameras = [Camera(graph, name, **fault) for name, fault in faults.items()]
     graph.collect(Image, "best_effort/image_raw")
-    findings = examine_while_publishing(graph, pipeline_for(graph, tmp_path, faults, crop="maize"), cameras, twist=0.0)
+    findings = examine_while_publishing(graph, pipeline_for(graph, tmp_path, faults, crop="maize"), cameras, twist=0.2)
     assert_named(
         findings,
         ("FAIL crop", "the crop is 'maize', but the detector was trained for 'soy'"),
@@ -129,7 +129,7 @@ def test_faults_in_what_is_published_are_named(graph, tmp_path):
         ("FAIL calibration", "raw/camera_info is not calibrated"),
         ("FAIL calibration", "resized/camera_info is for 320x96, but the images are 160x96"),
         ("FAIL calibration", "does not join the odometry's 'base_link' to 'unmounted'"),
-        ("FAIL odometry", "the pose moves at 1.00 m/s, but the twist says 0.00 m/s"),
+        ("FAIL odometry", "the pose moves at 1.00 m/s, but the twist says 0.20 m/s"),
         ("warn valves", "switches nothing"),
     )
 

@@ -4,6 +4,7 @@ import builtins
 import contextlib
 import resource
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -89,11 +90,14 @@ def test_our_own_results_are_renewed_among_the_inputs(command):
 @contextlib.contextmanager
 def files_of_at_most(size):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Python would cache cut-off bytecode for whatever it imported meanwhile.
+    was, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        sys.dont_write_bytecode = was
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ class Camera:
         self._is_crop = order < len(world.crop.s)
         self._height = scenario.crop_height * self._is_crop
         if scenario.ridges:
-            self._height += scenario.ridges.height_at(y[order] + world.rig.boom.y)
+            self._height = self._height + scenario.ridges.height_at(y[order] + world.rig.boom.y)
         self._looks_like_crop = self._is_crop.copy()
         if scenario.class_errors_stay:
             self._looks_like_crop ^= world.random("lasting errors").random(len(s)) < scenario.wrong_class

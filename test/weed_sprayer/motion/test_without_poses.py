@@ -11,6 +11,7 @@ from sprayer_drive import Drive as Walk
 from weed_msgs.msg import PlantMap
 
 from weed_ros.messages import to_stamp
+from weed_sprayer.readings import read_fix
 from weed_sprayer.spray_log.recorder import Recorder
 from weed_tools.reports.georeference import Georeference
 from weed_tools.reports.job import SprayLog
@@ -50,7 +51,7 @@ def test_fixes_place_a_job_that_went_by_the_camera_alone(tmp_path):
         fix.header.stamp, fix.status.status = to_stamp(walk.now), 0
         walk.tick(3.0)
         recorder.add_events(walk.now, sprayer.take_events())
-        recorder.add_fix(fix)
+        recorder.add_fix(read_fix(fix))
     recorder.close(walk.now, walk.status(), hardware=False)
     log = SprayLog(tmp_path / "log")
     end = Georeference(log.fixes).locate(log.statuses)[-1]

@@ -122,7 +122,7 @@ def test_circling_back_never_doses_a_weed_twice():
     drive = Drive([Disc(1.3, 0.5, 0.05)]).go(3, 2, 1)
     first_pass = len(drive.sweeps)
     assert len(drive.go(13, 2, 1).sweeps) == first_pass > 0
-    assert drive.status().totals.weeds_left == {"already dosed": 1}
+    assert drive.status().totals.weeds_sprayed == 1 and not drive.status().totals.weeds_left
 
 
 def test_dosed_ground_is_remembered_through_an_odometry_jump():
@@ -199,7 +199,8 @@ def test_pivoting_never_doses_a_weed_twice(turn, then):
 def test_a_valve_that_needs_a_long_rest_does_not_stay_open_over_a_seedling():
     """The weed that it opened for is withdrawn in mid-pulse, and the next is nearer than a rest."""
     seedling = Disc(1.5, 0, 0.008, "crop")
-    drive = Drive([Disc(1.36, 0, 0.1), seedling, Disc(1.64, 0, 0.1)], rig_with(timing={"min_gap": 0.1})).go(0.6, 3)
+    plants = [Disc(1.36, 0, 0.1), seedling, Disc(1.64, 0, 0.1)]
+    drive = Drive(plants, rig_with(timing={"min_gap": 0.1}), second_opinion=True).go(0.6, 3)
     seen_at, box = drive.now, np.array([[450, 240, 650, 440]], np.float32)
     while 12 not in drive.command.open_nozzles(drive.now):
         drive.tick(3)

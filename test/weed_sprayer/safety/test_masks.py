@@ -68,5 +68,5 @@ def test_neither_a_standstill_nor_an_unbroken_row_nor_a_coarse_mask_is_frozen():
 @pytest.mark.parametrize("weed_score", [0.3, 0.4], ids=["the crop box is likelier", "the weed box is"])
 def test_the_classifier_spares_crop_that_the_weed_mask_claims(weed_score):
     plant = Disc(1.3, 0, 0.05, species="soy", score=weed_score)
-    drive = Drive([plant, Disc(1.3, 0, 0.05, "crop", score=0.35, in_mask=0)], weed_mask=True)
+    drive = Drive([plant, Disc(1.3, 0, 0.05, "crop", score=0.35, in_mask=0)], weed_mask=True, second_opinion=True)
     assert not drive.go(1.7).sweeps

@@ -14,7 +14,7 @@ from rosbags.highlevel import AnyReader
 from tf2_msgs.msg import TFMessage
 from typer.testing import CliRunner
 
-from weed_core.detections import overlaps
+from weed_core.detections import MASKS, overlaps
 from weed_core.errors import WeedError
 from weed_sprayer.geometry.rig import example_rig_path
 from weed_tools.cli import build_app
@@ -101,7 +101,7 @@ def test_the_written_bag_describes_itself_and_stays_off_a_robots_topics(first_ru
         heard = {connection.topic: [] for connection in reader.connections}
         for connection, _, data in reader.messages():
             heard[connection.topic].append(reader.deserialize(data, connection.msgtype))
-    names = ("detections", "ground_motion", "crop_mask", "species", "spray_command", "sprayer_status", "plant_map")
+    names = ("detections", "ground_motion", *MASKS, "species", "spray_command", "sprayer_status", "plant_map")
     assert set(heard) == {f"/replay/{name}" for name in names}
     counts = [len(message.detections) for message in heard["/replay/detections"]]
     assert counts == [len(frame["boxes"]) for frame in records(out, "frame")]
