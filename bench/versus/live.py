@@ -25,7 +25,7 @@ def graph(side, transport):
     names = ["--ros-args", "-r", f"__ns:={private_namespace('versus')}", "--log-level", "error"]
     if side.is_ours:
         command, settings = [Path(sys.executable).with_name("perception_node"), *names, "-p", "device:=cpu"], {}
-        command += ["-p", f"detector:model:={side.model}"]
+        command += ["-p", f"model:={side.model}"]
     else:
         command, settings = module(side.python, "peer", "node", side.model, *names), fast_transport_variables()
     variables = environment() | (settings if transport == "fast" else {})

@@ -3,6 +3,7 @@
 Both play one uncompressed video. A frame is stamped when it has been read, which stands for its arrival from a driver.
 """
 
+import json
 import signal
 import subprocess
 import sys
@@ -17,11 +18,12 @@ from vision_msgs.msg import Detection2DArray
 
 from versus.cases import write_uncompressed
 from versus.workers import environment, module
+from weed_bringup.parameter_file import parameter_sections
 from weed_bringup.pipeline import private_namespace
 from weed_ros.boxes import read_boxes
 from weed_ros.environment import fast_transport_variables
 
-FRAMES, SETTLING_FRAMES = 90, 10
+FRAMES, SETTLING_FRAMES = 45, 10
 START_UP = 120.0  # s
 
 
@@ -68,7 +70,9 @@ def compare_own_camera(sides, case, folder):
     frames = (ground[top : top + height] for top in range(len(ground) - height, 0, -height // 18))
     video = write_uncompressed(folder / "camera.avi", frames, case.size)
     perception = [sys.executable, "-m", "weed_bringup.perception", "--ros-args", "-p", "device:=cpu"]
-    perception += ["-p", f"detector:sources:=[{video}]", "-p", f"detector:model:={ours.model}"]
+    parameters = parameter_sections({"detector": {"sources": [str(video)], "model": ours.model}})
+    (file := folder / "own_camera.yaml").write_text(json.dumps(parameters))
+    perception += ["--params-file", file]
     camera = [sys.executable, "-m", "weed_bringup.source_node", "--ros-args", "-p", f"source:={video}"]
     rclpy.init()
     with ExitStack() as stack:
