@@ -103,7 +103,8 @@ class OpenVinoEngine:
         compiled = self._core.compile_model(model, "CPU", settings)
         if self._writes_cache:
             with suppress(RuntimeError):
-                COMPILED.put(key, compiled.export_model().getvalue())
+                compiled.export_model(exported := io.BytesIO())
+                COMPILED.put(key, exported.getvalue())
         return compiled.create_infer_request()
 
     def _cache_key(self, shape: tuple[int, ...], settings: dict[str, Any]) -> bytes:
