@@ -1,6 +1,7 @@
 """The detector and the classifier as real processes."""
 
 import json
+import re
 import shutil
 
 import cv2
@@ -179,7 +180,9 @@ def test_start_up_stops_with_one_line(graph, own_model, tmp_path):
     for cause, parameters in cases.items():
         child = graph.start(PERCEPTION, detector=parameters)
         assert child.wait() == 2
-        (line,) = [line for line in child.output.splitlines() if not line.startswith("[INFO]")]
+        # OpenVINO 2025.0 warns of one of its own modules.
+        output = re.sub(r".*DeprecationWarning: The `openvino.*\n.*\n", "", child.output)
+        (line,) = [line for line in output.splitlines() if not line.startswith("[INFO]")]
         assert line.startswith("error: ") and cause in line
 
 
