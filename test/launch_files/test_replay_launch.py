@@ -66,7 +66,7 @@ def test_a_looped_bag_with_a_pause_and_a_bad_frame_is_played_to_its_end_and_dose
     assert "played 120 frames, of which 119 gave detections" in launch.output
     plants = SprayLog(next(tmp_path.glob("*.jsonl"))).plants
     assert set(plants["stretch"][plants["label"] == "weed"]) == {0, 1, 2}
-    assert "already dosed" in plants["reason"][plants["stretch"] == 2]
+    assert "repeat" in plants["reason"][plants["stretch"] == 2]
 
 
 def test_a_bag_without_images_starts_no_node_and_says_what_it_holds(graph, tmp_path):

@@ -63,7 +63,7 @@ def fit_step(view: View, motion: GroundMotion, bounce: Bounce) -> CameraStep | N
     causes[0], causes[1], causes[2] = 1, 1j, 0.5j * (before + after)
     causes[3], causes[4], causes[5] = depth + after * slope.real, 1j * depth + after * slope.imag, slope
     causes[6:] = pace * relief
-    soil, seen = causes[:, :count].view(float), flow[:count].view(float)
+    soil, seen = np.ascontiguousarray(causes[:, :count]).view(float), flow[:count].view(float)
     normal, projected = soil @ soil.T, soil @ seen
 
     noise = max(motion.error * (view.left - view.right), _LEAST_NOISE * view.height)
