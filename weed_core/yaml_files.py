@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from weed_core.errors import WeedError
+from weed_core.small_files import read_at_most
 
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
@@ -19,13 +20,7 @@ _NO_BREAK_SPACE = re.compile(rb"^(?: *|[ \w/*-]*:)\xc2\xa0", re.MULTILINE)  # pa
 
 def read_yaml(path: Path, max_bytes: int = 1 << 20, as_text: bool = False) -> Any:
     """`as_text` leaves every value a string, and ignores tags. The caller adds the file's name to a WeedError."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(max_bytes + 1)
-    except OSError as error:
-        raise WeedError(f"cannot read it: {error.strerror}") from None
-    if len(content) > max_bytes:
-        raise WeedError(f"it is larger than {max_bytes >> 10} KiB")
+    content = read_at_most(path, max_bytes, f"{max_bytes >> 10} KiB")
     if pasted := _NO_BREAK_SPACE.search(content):
         line = len(content[: pasted.end()].splitlines())
         raise WeedError(f"line {line}: a no-break space stands where YAML needs a plain one; type it again")

@@ -2,10 +2,10 @@
 
 import asyncio
 import struct
-import threading
 import time
 from typing import NamedTuple
 
+from background_server import BackgroundServer
 from pymodbus import FramerType
 from pymodbus.constants import ExcCodes
 from pymodbus.pdu import ExceptionResponse
@@ -28,7 +28,7 @@ class Edge(NamedTuple):
     by_watchdog: bool
 
 
-class ModbusDevice:
+class ModbusDevice(BackgroundServer):
     """`kind` is wago, turck, pulses, or deaf: one that takes a watchdog's settings and ignores them.
 
     A wago follows the 750-882's manual. With pulses, `pulse_byte` is where the board looks for the delay.
@@ -47,19 +47,6 @@ class ModbusDevice:
         self.cut = False  # hear nothing, as with a cut cable
         self.timeouts = 0
         self._timers = {}
-
-    def __enter__(self):
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
-        return self
-
-    def __exit__(self, *_):
-        asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
 
     def settings(self, **more):
         """The driver's parameters for this device."""

@@ -2,30 +2,20 @@
 
 import asyncio
 import contextlib
-import threading
 from urllib.parse import urlsplit
 
+from background_server import BackgroundServer
 
-class Relay:
+
+class Relay(BackgroundServer):
     """`link` leads to the same page. While it is `cut`, nothing gets through and nothing is closed."""
 
     def __init__(self, link):
         self._target, self.cut = urlsplit(link), False
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
-    def __enter__(self):
-        self._thread.start()
-        listening = asyncio.start_server(self._connect, "127.0.0.1", 0)
-        self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
+    async def _listen(self):
+        self._server = await asyncio.start_server(self._connect, "127.0.0.1", 0)
         self.link = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}{self._target.path}"
-        return self
-
-    def __exit__(self, *_):
-        asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
 
     async def _shut_down(self):
         self._server.close()

@@ -13,6 +13,7 @@ import shapely
 from shapely.geometry import shape
 
 from weed_core.errors import WeedError, prefixed
+from weed_core.small_files import read_at_most
 
 BOUNDARY, NO_SPRAY = "boundary", "no-spray"
 MAX_BYTES, MAX_POINTS, MAX_FEATURES = 8 << 20, 100_000, 5000
@@ -28,13 +29,7 @@ class Shape(NamedTuple):
 
 def read_shapes(path: Path) -> list[Shape]:
     """The caller adds the file's name to a WeedError."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise WeedError(f"cannot read it: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise WeedError(f"it is larger than {MAX_BYTES >> 20} MB")
+    content = read_at_most(path, MAX_BYTES, f"{MAX_BYTES >> 20} MB")
     try:
         document = json.loads(content, object_pairs_hook=_each_key_once)
     except (ValueError, RecursionError) as error:
