@@ -27,7 +27,7 @@ def remaps(pipeline, folder):
 def test_the_shipped_file_states_the_defaults():
     for node, values in read_parameters(shipped_config() / "field.yaml").items():
         defaults = settings_of(node)().model_dump()
-        assert all(is_built_in(name) or defaults[name] == value for name, value in values.items())
+        assert values and all(is_built_in(name) or defaults[name] == value for name, value in values.items())
 
 
 @pytest.mark.parametrize(

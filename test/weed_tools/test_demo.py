@@ -54,7 +54,13 @@ def test_the_demo_sprays_the_generated_weeds_and_a_live_sprayer_hears_nothing_of
     assert "These pictures are generated" in (tmp_path / "report.html").read_text()
     assert "driver recording" in (tmp_path / "nodes.log").read_text()
 
-    assert {name.split("_")[0] for _, name, _ in names} == {"detector", "classifier", "sprayer", "valves", "player"}
+    assert {re.sub(r"^player_\d+$", "player", name) for _, name, _ in names} == {
+        "detector",
+        "classifier",
+        "sprayer",
+        "valves",
+        "player",
+    }
     assert [topic for namespace, _, topic in names if not topic.startswith(namespace + "/")] == []
     for status in statuses:
         reasons = " ".join(status.reasons)
