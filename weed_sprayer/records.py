@@ -99,10 +99,13 @@ class Totals:
     area_tended: float = 0.0  # m² of the covered that was not skipped
     area_skipped: dict[str, float] = field(default_factory=dict)  # m² by cause, also under an inhibit or a latch
     blanket_liquid: float = 0.0  # litres that open nozzles would have put on the tended ground
+    # Where spraying goes on over unfamiliar ground, as in a dry run: m² of it, and its part of `liquid_used`.
+    area_unfamiliar: float = 0.0
+    liquid_unfamiliar: float = 0.0
 
     @property
     def liquid_saved(self) -> float:
-        return max(self.blanket_liquid - self.liquid_used, 0.0)
+        return max(self.blanket_liquid - (self.liquid_used - self.liquid_unfamiliar), 0.0)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Coverage:
     def __init__(self, boom: Boom) -> None:
         self._edges = (boom.x + 1j * (boom.y + boom.width / 2 - boom.pitch * np.arange(boom.nozzles + 1))).tolist()
         self._causes = self._passing = np.zeros(boom.nozzles, np.intp)
+        self.open_though_unfamiliar: Flags = np.zeros(boom.nozzles, bool)
         self._span: tuple[Pose, Pose] | None = None
 
     def hear(self, alarms: Iterable[Alarm], allowed: Flags | None) -> None:
@@ -38,7 +39,9 @@ class Coverage:
         for fault, _, nozzles in alarms:
             if cause := _CAUSE_OF.get(fault):
                 causes = np.maximum(causes, cause * (True if nozzles is None else nozzles))
-        self._causes = np.where((causes == TENDED) & (True if allowed is None else ~allowed), _PAUSED, causes)
+        closed = np.ones(len(causes), bool) if allowed is None else ~allowed
+        self._causes = np.where((causes == TENDED) & closed, _PAUSED, causes)
+        self.open_though_unfamiliar = (causes == _UNFAMILIAR) & ~closed
 
     def drive(self, start: Pose, end: Pose, seen: Flags) -> tuple[Indices, list[Skipped]]:
         """Each nozzle's cause over this step, and the pieces that the step ends."""

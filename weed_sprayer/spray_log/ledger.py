@@ -42,6 +42,7 @@ class Ledger:
         frame, totals = self._motion.to_reported(), self.totals
         causes, ended = self.coverage.drive(frame.then(start), frame.then(end), seen)
         strip = start.to_vehicle(end.position).real * self._boom.pitch
+        totals.area_unfamiliar += strip * int(self.coverage.open_though_unfamiliar.sum())
         for cause, nozzles in enumerate(np.bincount(causes).tolist()):
             if cause == TENDED:
                 totals.area_tended += nozzles * strip
@@ -65,7 +66,8 @@ class Ledger:
             pulses.append(Pulse(nozzle, start, end, first.real, first.imag, last.real, last.imag))
             if not by_hand:
                 self.totals.area_sprayed += (abs(last - first) + opens * caps) * boom.pitch
-                self.totals.liquid_used += (end - start) * boom.flow_l_per_min / 60
+                self.totals.liquid_used += (litres := (end - start) * boom.flow_l_per_min / 60)
+                self.totals.liquid_unfamiliar += litres if self.coverage.open_though_unfamiliar[nozzle] else 0.0
         frame = self._motion.to_reported()
         _hold(self._events.by_hand if by_hand else self._events.pulses, [pulse.placed(frame) for pulse in pulses])
         # Standing still, the first piece of an opening wets all that the rest do.

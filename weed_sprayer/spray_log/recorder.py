@@ -155,6 +155,8 @@ class Recorder:
             liquid_used=round(float(totals.liquid_used), 6),
             blanket_liquid=round(float(totals.blanket_liquid), 6),
             area_tended=round(float(totals.area_tended), 4),
+            area_unfamiliar=round(float(totals.area_unfamiliar), 4),
+            liquid_unfamiliar=round(float(totals.liquid_unfamiliar), 6),
         )
 
     def _put_deviations(self, until: float) -> None:

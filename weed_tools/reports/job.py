@@ -64,7 +64,8 @@ class SprayLog:
         self.pulses = Table("time duration nozzle x0 y0 x1 y1")
         self.deviations = Table("time duration nozzle", optional="x0 y0 x1 y1", texts="kind")
         self.statuses = Table(
-            f"time speed hardware {' '.join(TOTALS)}", optional="x y yaw area_tended latency slip lag"
+            f"time speed hardware {' '.join(TOTALS)}",
+            optional="x y yaw area_tended area_unfamiliar liquid_unfamiliar latency slip lag",
         )
         self.fixes = Table("time latitude longitude x y", optional="sigma")
         self.skipped = Table("time x0 y0 x1 y1 x2 y2 x3 y3", texts="cause")

@@ -35,19 +35,25 @@ class JobSummary:
         self.left_by_reason = Counter(plants["reason"][left]).most_common()
         self.others_sprayed = int((wet & (plants["label"] != WEED)).sum())
         self.knows_skipping = not np.isnan(job.total("area_tended"))
-        self.area_tended = job.total("area_tended" if self.knows_skipping else "area_covered")
-        self.area_share = _share(job.total("area_sprayed"), self.area_tended)
-        self.liquid_share = _share(job.total("liquid_used"), job.total("blanket_liquid"))
+        area_unfamiliar, self.liquid_unfamiliar = np.nan_to_num(
+            [job.total("area_unfamiliar"), job.total("liquid_unfamiliar")]
+        ).tolist()
+        self.area_sprayable = job.total("area_tended" if self.knows_skipping else "area_covered") + area_unfamiliar
+        self.liquid_tended = max(job.total("liquid_used") - self.liquid_unfamiliar, 0.0)
+        self.area_share = _share(job.total("area_sprayed"), self.area_sprayable)
+        self.liquid_share = _share(self.liquid_tended, job.total("blanket_liquid"))
 
     def lines(self) -> list[str]:
         job, reasons = self.job, ", ".join(f"{count} {reason}" for reason, count in self.left_by_reason)
         lines = [
             f"Weeds     {self.sprayed} sprayed; left: {reasons or 'none'}",
-            f"Area      {job.total('area_sprayed'):.2f} of {self.area_tended:.2f} m² sprayed "
+            f"Area      {job.total('area_sprayed'):.2f} of {self.area_sprayable:.2f} m² sprayed "
             f"({percent(self.area_share)})",
-            f"Liquid    {job.total('liquid_used'):.3f} L, against {job.total('blanket_liquid'):.3f} L for blanket "
+            f"Liquid    {self.liquid_tended:.3f} L, against {job.total('blanket_liquid'):.3f} L for blanket "
             f"spraying ({percent(self.liquid_share)})",
         ]
+        if self.liquid_unfamiliar:
+            lines[-1] += f"; and {self.liquid_unfamiliar:.3f} L on unfamiliar ground"
         lines += [f"Motion    {motion}"] if (motion := self.motion()) else []
         if skipped := self.skipped():
             lines.append(f"Skipped   {', '.join(f'{area:.2f} m² {cause}' for cause, area in skipped)}")
@@ -129,6 +135,9 @@ class JobSummary:
             f"{self._deviated(UNKNOWN):.2f} s are unconfirmed; {self._deviated(EXTRA):.2f} s were sprayed unplanned. "
             "The log's deviation records say where.": len(job.deviations),
             f"{job.by_hand['liquid'].sum():.2f} L were fired by hand, and are not in these figures.": len(job.by_hand),
+            f"{self.liquid_unfamiliar:.3f} L more were sprayed on unfamiliar ground, where no saving is counted.": (
+                self.liquid_unfamiliar
+            ),
             f"Damaged lines passed over: {job.damaged_lines}.": job.damaged_lines,
             f"Odometry jumps: {job.jumps}. The map's stretches do not line up across them.": job.jumps,
         }

@@ -41,6 +41,15 @@ def test_unfamiliar_ground_is_marked_also_where_spraying_goes_on():
     assert drive.status().state == "spraying" and skipped(drive)["unfamiliar"][1] == pytest.approx(9, abs=0.05)
 
 
+def test_spray_on_unfamiliar_ground_neither_counts_as_a_saving_nor_eats_one():
+    drive = Drive([Disc(x, 0.0) for x in np.arange(7.0, 8.6, 0.2)]).go(1.0)
+    for _ in range(80):
+        drive.go(0.1).sprayer.add_familiarity("camera", drive.now - 0.02, Familiarity(9.0, 1.0))
+    totals = drive.status().totals
+    assert totals.liquid_unfamiliar == totals.liquid_used > 0 and totals.liquid_saved == totals.blanket_liquid > 0
+    assert totals.area_unfamiliar == pytest.approx(totals.area_skipped["unfamiliar"])
+
+
 @pytest.mark.parametrize("weed_mask", [False, True])
 def test_a_weed_with_many_boxes_counts_once_and_its_neighbour_counts_too(weed_mask):
     pieces = [Disc(1.0 + 0.04 * np.cos(angle), 0.04 * np.sin(angle), 0.02, score=0.4) for angle in range(6)]
