@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from weed_core.errors import WeedError
 from weed_core.images import Bgr
 
 STREAM_TIMEOUT_MS = 3000
+CLOCK_DRIFT = 0.001  # by which a camera's clock may run slow; quartz keeps within a tenth of that
 EXPOSURE_UNIT = 1e-4  # s, of V4L2's absolute exposure
 MANUAL_EXPOSURE = 1  # in V4L2's menu of exposure modes
 FIRST_FRAME_AGE = 2.0  # s at most; a driver's time that is further off is on a clock of its own
@@ -31,17 +33,28 @@ _CONTROLS = (
 )
 
 
-def is_device(source: str) -> bool:
-    return source.isdigit() or source.startswith("/dev/")
+class StreamClock:
+    """Times frames by the stream's own clock, set by the quickest arrival, so that a backlog shows as old stamps."""
+
+    def __init__(self) -> None:
+        self._offset, self._stated = math.inf, -math.inf
+
+    def taken(self, arrived: float, stated: float) -> float:
+        elapsed, self._stated = stated - self._stated, stated
+        # A clock that stands or steps back has begun anew.
+        self._offset = min(arrived - stated, self._offset + CLOCK_DRIFT * elapsed if elapsed > 0 else math.inf)
+        return stated + self._offset
 
 
 def stream_frames(url: str) -> Iterator[Taken]:
-    """A stream tells no time of capture, so its frames are timed as they arrive."""
+    """Motion JPEG over HTTP has no clock, and FFmpeg makes one up, so those frames are timed as they arrive."""
+    clock = None if url.lower().startswith("http") else StreamClock()
     timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, STREAM_TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, STREAM_TIMEOUT_MS]
     capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, timeouts)
     try:
         while (read := capture.read())[0]:
-            yield time.monotonic(), np.asarray(read[1], np.uint8)
+            arrived, stated = time.monotonic(), capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            yield clock.taken(arrived, stated) if clock else arrived, np.asarray(read[1], np.uint8)
     finally:
         capture.release()
     raise WeedError(f"no frames come from camera {url.rpartition('@')[2]}")  # keeps a password out of the log

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from weed_bringup.cab.settings import CabSettings
 from weed_bringup.parameter_file import Parameters, parameter_sections, read_parameters, settings_of
+from weed_bringup.source_kinds import is_device, is_stream
 from weed_core.errors import WeedError, prefixed
 from weed_core.models import FALLOW_MODEL
 from weed_core.resources import shipped_config
@@ -126,7 +127,9 @@ def resolve_parameters(pipeline: Pipeline) -> Parameters:
         parameters["valves"]["driver"] = "recording"
     else:
         _share_emergency_stops(parameters["sprayer"], parameters["valves"])
-    return {node: _checked(node, values) for node, values in parameters.items()}
+    checked = {node: _checked(node, values) for node, values in parameters.items()}
+    _refuse_spraying_by_recordings(checked)
+    return checked
 
 
 def ros_arguments(pipeline: Pipeline, parameters: Parameters) -> list[str]:
@@ -184,6 +187,14 @@ def _share_emergency_stops(sprayer: dict, valves: dict) -> None:
             raise WeedError(f"the sprayer and the valves differ in '{name}': state it once, under /**")
         if stated:
             sprayer[name] = valves[name] = stated[0]
+
+
+def _refuse_spraying_by_recordings(parameters: Parameters) -> None:
+    """A recording's frames get fresh stamps, so nothing later could tell that they are not the ground below."""
+    driver = parameters["valves"].get("driver", "recording")
+    for source in parameters["detector"].get("sources", []):
+        if driver != "recording" and not (is_device(source) or is_stream(source)):
+            raise WeedError(f"{source} is a recording, and cannot aim the valves of driver '{driver}': name a camera")
 
 
 def _checked(node: str, values: dict) -> dict:

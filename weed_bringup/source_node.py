@@ -16,7 +16,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from weed_bringup.calibration_file import read_calibration
-from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Change, Taken, device_frames, is_device, stream_frames
+from weed_bringup.live_camera import STREAM_TIMEOUT_MS, Change, Taken, device_frames, stream_frames
+from weed_bringup.source_kinds import is_device, is_stream
 from weed_core.errors import WeedError
 from weed_core.image_health import USUAL_LAG
 from weed_core.images import Bgr, picture_files, read_image
@@ -27,6 +28,7 @@ from weed_ros.diagnostics import Health, Meter
 from weed_ros.messages import image_message, to_nanoseconds, to_stamp
 from weed_ros.node import ManagedNode
 from weed_ros.parameters import NodeSettings
+from weed_ros.perception import ArmedGuard
 from weed_ros.process import run_nodes
 from weed_ros.topics import camera_topic
 
@@ -84,6 +86,7 @@ class SourceNode(ManagedNode[SourceSettings]):
             raise WeedError(f"{calibration} is for another size than the frames' {first.shape[1]}x{first.shape[0]}")
 
     def activate(self) -> None:
+        self._guard = ArmedGuard(self, {})
         self._images = self.publisher(Image, camera_topic(self._camera, "image_raw"), 1)
         self._infos = self.publisher(CameraInfo, camera_topic(self._camera, "camera_info"), 1)
         self._sent, self._problem, self._stop = Meter(), "", threading.Event()
@@ -97,6 +100,7 @@ class SourceNode(ManagedNode[SourceSettings]):
     def apply(self, settings: SourceSettings) -> None:
         _check_controls(settings)
         if self.active and is_device(settings.source):
+            self._guard.check(settings)
             self._changes.append((settings, done := Future[None]()))
             if not wait([done], RETRY_DELAY).done and done.cancel():
                 raise WeedError(f"no frames come from camera {settings.source}")
@@ -141,7 +145,7 @@ class SourceNode(ManagedNode[SourceSettings]):
             return device_frames(
                 self.settings, lambda how: self.get_logger().info(f"frames are stamped by {how}"), self._changes
             )
-        return stream_frames(source) if "://" in source else self._played_frames(Path(source).expanduser())
+        return stream_frames(source) if is_stream(source) else self._played_frames(Path(source).expanduser())
 
     def _played_frames(self, path: Path) -> Iterator[Taken]:
         """Each is timed when it is due, so that the time of decoding is not taken for uneven motion."""

@@ -170,10 +170,11 @@ class _Channel:
         health.values |= {camera_topic(self._camera, key): value for key, value in values.items()}
         if self._fault:
             health.errors.append(self._input.problem or f"{self._input.topic}: {self._fault}")
-        elif slow := self._input.slow_transport():
+            return
+        if slow := self._input.slow_transport():
             health.warnings.append(slow)
             self._node.complain(slow, kind=f"transport {self._camera}")
-        elif (lag := self._lag.median_ms()) > 1000 * USUAL_LAG:
+        if (lag := self._lag.median_ms()) > 1000 * USUAL_LAG:
             advice = "if the camera's clock is off, set stamp_offset; for a bag, use_sim_time"
             health.warnings.append(f"{self._input.topic}: stamps lag by {lag:.0f} ms; {advice}")
             self._node.complain(health.warnings[-1], kind=f"lag {self._camera}")

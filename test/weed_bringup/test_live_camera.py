@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from weed_bringup.live_camera import device_frames
+from weed_bringup.live_camera import StreamClock, device_frames
 from weed_bringup.source_node import SourceSettings
 from weed_core.errors import WeedError
 
@@ -97,3 +97,14 @@ def test_the_exposure_changes_between_two_frames_and_a_refused_one_leaves_the_la
     next(stream)
     assert taken.exception(0) is None and "exposure" in str(refused.exception(0))
     assert webcam.get(EXPOSURE) == pytest.approx(10)
+
+
+def test_a_streams_backlog_shows_as_old_frames_but_a_slow_or_restarted_clock_does_not():
+    clock = StreamClock()
+
+    def age(arrived, stated):
+        return arrived - clock.taken(arrived, stated)
+
+    assert max(age(500 + seconds * 1.0002, seconds) for seconds in range(1000)) < 1e-6
+    assert age(1502.2, 1000) == pytest.approx(2, abs=0.01)
+    assert age(1503.2, 1003) < 0.01 and age(1504, 0) == 0

@@ -52,6 +52,14 @@ def test_each_camera_needs_its_own_source(file):
         resolve_parameters(Pipeline(file("/**: {ros__parameters: {cameras: [left, right]}}"), camera="0"))
 
 
+def test_a_recording_cannot_be_the_camera_of_real_valves(file):
+    path = file("valves: {ros__parameters: {driver: modbus_tcp, host: 127.0.0.1}}")
+    assert all(resolve_parameters(Pipeline(path, camera=camera)) for camera in ("/dev/video0", "rtsp://boom/left"))
+    assert resolve_parameters(Pipeline(camera="drive.mp4"))
+    with pytest.raises(WeedError, match=r"drive\.mp4 is a recording"):
+        resolve_parameters(Pipeline(path, camera="drive.mp4"))
+
+
 def test_a_name_with_no_value_does_not_undo_the_wildcards(file):
     path = file("/**: {ros__parameters: {crop_margin: 0.05}}\nsprayer:\n  ros__parameters:\n    crop_margin:\n")
     assert resolve_parameters(Pipeline(path))["sprayer"] == {"crop_margin": 0.05}

@@ -22,7 +22,7 @@ _PATIENCE = 0.3  # s after which a page is told that there is nothing new
 _SHORTEST_PERIOD = 0.12  # s
 
 
-class Wish(BaseModel):
+class PictureRequest(BaseModel):
     close_up: int | None = Field(default=None, ge=0)  # a camera; otherwise all of them, in turn
 
 
@@ -39,7 +39,7 @@ class Pictures:
         sent: dict[tuple[int, bool], float] = {}
         async with self._sockets.accept(request) as socket:
             async for text in messages(socket):
-                close_up, cameras = parse(Wish, text).close_up, range(len(self._machine.feeds))
+                close_up, cameras = parse(PictureRequest, text).close_up, range(len(self._machine.feeds))
                 views = [(each, close_up is not None) for each in cameras if close_up in (None, each)]
                 await send(socket, await self._next(sorted(views, key=lambda view: sent.get(view, 0)), sent))
         return socket

@@ -9,8 +9,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from weed_core.errors import WeedError
+from weed_core.errors import WeedError, prefixed
 from weed_core.models import first_fault
+from weed_core.small_files import read_at_most
 from weed_tools.teach.footage import Footage, Shot, shot_of
 from weed_training.teaching.lesson import MOST_CLICKS, Click, Label
 
@@ -32,14 +33,10 @@ class Entry(BaseModel):
 
 
 def read_entries(path: Path) -> list[Entry]:
+    with prefixed(f"{path}:"):
+        content = read_at_most(path, MOST_BYTES, "the limit of 1 MB for clicks")
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise WeedError(f"{path} is larger than the limit of 1 MB for clicks")
         document = json.loads(content)
-    except OSError as error:
-        raise WeedError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise WeedError(f"{path} is not JSON: {error}") from None
     if not isinstance(document, list):
