@@ -23,6 +23,7 @@ _KEY_SHIFT = 6.0  # pixels that the ground moves before points are chosen afresh
 _KEY_FRAMES = 30
 _MOVING_SHARE = 0.25  # of the points still in view must agree on a motion
 _STILL_SHARE = 0.7  # and this many on a standstill
+_STEADY_SHARE = 0.7  # and this many that it goes on as before, which spares the search for other motions
 _SAME_PEAK = 3.0  # pixels
 _CROP_PACE = 1.15  # leaves are looked for this much further on than the soil
 
@@ -43,6 +44,7 @@ class GroundFollower:
     def __init__(self) -> None:
         self._key: _Key | None = None
         self._stamp = 0.0
+        self._velocity: Pixels | None = None  # pixels a second, if the last step was sure
 
     def __call__(
         self, bgr: Bgr, stamp: float, crop_mask: Mask | None = None, weed_mask: Mask | None = None
@@ -56,7 +58,7 @@ class GroundFollower:
         if len(key.soil) < FEWEST_POINTS:
             hidden = key.texture.soil_share < 0.5
             return self._doubt(texture, since, "plants hide the soil" if hidden else "the view is blank or blurred")
-        matches = _matches(key, texture)
+        matches = self._as_before(key, texture, stamp - since) or _matches(key, texture)
         if len(matches) > 1:
             return self._doubt(texture, since, "the view moves in more than one way")
         if not matches or np.count_nonzero(both := matches[0].agree & key.last.agree) < FEWEST_POINTS:
@@ -66,13 +68,22 @@ class GroundFollower:
         soil = np.hstack([texture.shares(key.last.places[both]), texture.shares(match.places[both])])
         far = np.hypot(*match.shift) > _KEY_SHIFT
         crop = _crop_matches(key, texture, match.shift) if far else no_matches()
+        self._velocity = (match.shift - key.last.shift) / np.float32(stamp - since)
         key.last, key.age = match, key.age + 1
         if far or key.age >= _KEY_FRAMES or both.mean() < 0.5:
             self._key = _Key(texture)
         return GroundMotion(since, soil, crop, match.error / texture.size[0])
 
+    def _as_before(self, key: _Key, texture: Texture, elapsed: float) -> list[Match]:
+        if self._velocity is None:
+            return []
+        shift = key.last.shift + self._velocity * np.float32(elapsed)
+        match = _moving(key, texture, shift, *track(key.texture, texture, key.soil, key.soil + shift))
+        steady = match and np.count_nonzero(match.agree) >= _STEADY_SHARE * texture.holds(key.soil + shift).sum()
+        return [match] if match and steady else []
+
     def _doubt(self, texture: Texture | None, since: float, why: str) -> GroundMotion:
-        self._key = _Key(texture) if texture else None
+        self._key, self._velocity = _Key(texture) if texture else None, None
         return GroundMotion(since, doubt=why)
 
 
