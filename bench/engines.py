@@ -18,12 +18,12 @@ from weed_classifier.network import Normalise, build_network
 from weed_classifier.paths import batch_vote
 from weed_core.engines.choice import choose_device
 from weed_core.engines.torch_engine import load_weights
+from weed_core.images import read_image
 from weed_core.models import WEIGHTS, read_model_file
 from weed_detector import Detector
 from weed_detector.boxes import anchor_grid
 from weed_detector.network import DeployedDetector, McYoloV4
 from weed_detector.selection import select_boxes
-from weed_tools.sources import Source
 
 PLANTS = 16
 
@@ -36,9 +36,9 @@ def eager_detector(model, detector, device):
 
     def detect(frame):
         pixels = torch.from_numpy(cv2.resize(frame, size)[None]).to(device).float()
-        rows, mask = (output[0].cpu().numpy() for output in network(pixels))
+        rows, masks = (output[0].cpu().numpy() for output in network(pixels)[:2])
         boxes = select_boxes(rows, grid, (detector.crop_threshold, detector.threshold), manifest.nms_iou)
-        return boxes.in_frame(size, 1920, 1080, mask)
+        return boxes.in_frame(size, 1920, 1080, *masks)
 
     return detect
 
@@ -83,12 +83,12 @@ def score(folder, device):
 @torch.no_grad()
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("frames", type=Path, help="a folder of field pictures, which are enlarged to 1080p")
+    parser.add_argument("frames", type=Path, help="a folder of field JPEGs, which are enlarged to 1080p")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--labels", action="store_true", help="the folder has soy labels: score on them too")
     arguments = parser.parse_args()
     device = choose_device(arguments.device).device
-    frames = [cv2.resize(frame.bgr, (1920, 1080)) for frame in Source(Path(arguments.frames)).frames()][::4]
+    frames = [cv2.resize(read_image(path), (1920, 1080)) for path in sorted(arguments.frames.glob("*.jpg"))[::4]]
     print(f"{processor()}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}")
     for model in ("soy", "soy-paper"):
         detector = Detector(model, device)

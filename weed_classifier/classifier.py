@@ -79,10 +79,7 @@ class Classifier:
         logits = np.empty((len(cutouts), len(self.manifest.classes)), np.float32)
         for start in range(0, len(cutouts), BATCH):
             batch = cutouts[start : start + BATCH]
-            if isinstance(self.engine, OpenVinoEngine):
-                logits[start : start + BATCH] = self.engine(np.stack(batch))[0]
-            else:
-                # Padding keeps to the one shape that the CUDA graph has captured.
-                padding = batch[:1] * (BATCH - len(batch)) * self.engine.on_gpu
-                logits[start : start + BATCH] = self.engine(np.stack(batch + padding))[0][: len(batch)].cpu().numpy()
+            # Padding keeps to the one shape that a CUDA graph has captured.
+            padding = batch[:1] * (BATCH - len(batch)) * self.engine.on_gpu
+            logits[start : start + BATCH] = self.engine(np.stack(batch + padding))[0][: len(batch)]
         return logits

@@ -1,9 +1,8 @@
-"""From the network's rows of logits to boxes on the CPU: thresholds first, so that few rows are ever decoded."""
+"""From the network's rows of logits to boxes: thresholds first, so that few rows are ever decoded."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -34,14 +33,6 @@ class Selection(NamedTuple):
         xyxy = np.minimum(np.maximum(self.xyxy * (limits / np.array(size * 2, np.float32)), 0), limits)
         inside = (xyxy[:, 2] > xyxy[:, 0]) & (xyxy[:, 3] > xyxy[:, 1])
         return Detections(xyxy[inside], self.scores[inside], LABEL_OF_CLASS[self.classes[inside]], *masks)
-
-
-class Answer(NamedTuple):
-    """What either engine makes of one frame. The next call overwrites the masks and the features."""
-
-    boxes: Selection
-    masks: Sequence[NDArray[np.float32]]  # crop and weed, as far as the graph has them
-    features: Callable[[], NDArray[np.float32]]
 
 
 def select_boxes(

@@ -30,6 +30,8 @@ class OpenVinoEngine:
     Results are views of the engine's own buffers, which the next call overwrites.
     """
 
+    on_gpu = False
+
     def __init__(
         self,
         graph: bytes,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -46,80 +46,68 @@ def fold_batch_norms(network: Network) -> Network:
 
 
 class CapturedGraph:
-    """One input shape's CUDA graph, with its pinned upload buffer."""
+    """One input shape's CUDA graph, from a pinned buffer of pixels to pinned buffers of answers."""
 
-    def __init__(self, module: Callable[[Tensor], tuple[Tensor, ...]], shape: tuple[int, ...]) -> None:
-        self._pinned = torch.empty(shape, dtype=torch.uint8, pin_memory=True)
-        self._input = torch.zeros(shape, dtype=torch.uint8, device="cuda")
-        # Capture forbids cuDNN's tuning and any upload, so both must have happened, on a side stream.
-        side = torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+    def __init__(self, forward: Callable[[Tensor], list[Tensor]], shape: tuple[int, ...]) -> None:
+        self._pixels = torch.zeros(shape, dtype=torch.uint8, pin_memory=True)
+        self._stream, self._graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            # Capture forbids cuDNN's tuning, so that must have happened.
             for _ in range(WARM_UP_RUNS):
-                module(self._input)
-            self._graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph, stream=side, capture_error_mode="thread_local"):
-                self._outputs: tuple[Tensor, ...] = module(self._input)
-        torch.cuda.current_stream().wait_stream(side)
+                outputs = forward(self._pixels.cuda())
+            self._answers = [torch.empty(output.shape, pin_memory=True) for output in outputs]
+            with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
+                for answer, output in zip(self._answers, forward(self._pixels.cuda(non_blocking=True)), strict=True):
+                    answer.copy_(output, non_blocking=True)
 
-    def __call__(self, pixels: NDArray[np.uint8]) -> tuple[Tensor, ...]:
-        np.copyto(self._pinned.numpy(), pixels)
-        self._input.copy_(self._pinned, non_blocking=True)
+    def __call__(self, pixels: NDArray[np.uint8]) -> list[Tensor]:
+        np.copyto(self._pixels.numpy(), pixels)
         self._graph.replay()
-        return self._outputs
+        torch.cuda.current_stream().synchronize()
+        return self._answers
 
 
 class TorchEngine:
-    """Runs a module on (N, H, W, 3) bytes. Results stay on the device, and the next call overwrites them.
+    """Runs a module on (N, H, W, 3) bytes. The next call overwrites the results.
 
-    It takes the fastest number type in which `exported`, the part of the module that was exported, gives `answer`;
-    without an answer, float32.
+    It takes the fastest number type that gives `answer`; without an answer, float32.
     """
 
     def __init__(
-        self,
-        module: nn.Module,
-        choice: Choice,
-        threads: int | None = None,
-        answer: KnownAnswer | None = None,
-        exported: nn.Module | None = None,
+        self, module: nn.Module, choice: Choice, threads: int | None = None, answer: KnownAnswer | None = None
     ) -> None:
         self.on_gpu = choice.device == "cuda"
         if threads:
             torch.set_num_threads(threads)
         self._module = fold_batch_norms(module).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        notes = self._choose_numbers(FASTEST_FIRST[choice.device], answer, module if exported is None else exported)
+        notes = self._choose_numbers(FASTEST_FIRST[choice.device], answer)
         where = torch.cuda.get_device_name() if self.on_gpu else "the CPU"
         self.description = f"PyTorch {self._numbers} on {where} ({'; '.join([choice.reason, *notes])})"
-        self._graph = lru_cache(MAX_SHAPES)(lambda shape: CapturedGraph(self._module, shape))
 
     @torch.inference_mode()
-    def __call__(self, pixels: NDArray[np.uint8]) -> tuple[Tensor, ...]:
-        if self.on_gpu:
-            return self._graph(pixels.shape)(pixels)
-        return tuple(self._module(torch.from_numpy(pixels.copy())))
+    def __call__(self, pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+        outputs = self._graph(pixels.shape)(pixels) if self.on_gpu else self._forward(torch.tensor(pixels))
+        return [output.numpy() for output in outputs]
 
-    def _choose_numbers(self, ways: tuple[str, ...], answer: KnownAnswer | None, exported: nn.Module) -> list[str]:
+    def _forward(self, pixels: Tensor) -> list[Tensor]:
+        return [output.float().contiguous() for output in self._module(pixels.to(NUMBER_TYPES[self._numbers]))]
+
+    def _choose_numbers(self, ways: tuple[str, ...], answer: KnownAnswer | None) -> list[str]:
         """Returns why faster ones were passed over."""
         exact = {name: value.clone() for name, value in self._module.state_dict().items()}
 
         def use(numbers: str) -> None:
             self._numbers = numbers
             self._module.to("cuda" if self.on_gpu else "cpu", NUMBER_TYPES[numbers]).load_state_dict(exact)
+            self._graph = lru_cache(MAX_SHAPES)(partial(CapturedGraph, self._forward))
 
         if answer is None:
             use("float32")
             return [] if ways[0] == "float32" else [f"the model stores no answer to check {ways[0]} against"]
-        pixels = answer.picture[None]
-
-        def forward(pictures: Tensor) -> tuple[Tensor, ...]:
-            return tuple(exported(pictures.to(NUMBER_TYPES[self._numbers])))
 
         def run(numbers: str) -> Outputs:
             use(numbers)
-            with torch.inference_mode():
-                graph = CapturedGraph(forward, pixels.shape) if self.on_gpu else None
-                outputs = graph(pixels) if graph else forward(torch.tensor(pixels))
-                return [output.float().cpu().numpy() for output in outputs]
+            return self(answer.picture[None])
 
         return answer.try_in_turn(ways, run)
