@@ -5,6 +5,7 @@ python bench/cab.py
 
 import argparse
 import asyncio
+import os
 import random
 import sys
 import time
@@ -104,6 +105,7 @@ def closing_times(rig, link, trials):
 
 def host_viewers(link, watching, pictures):
     """In a process of its own. The last viewer goes on asking for pictures, and reads nothing."""
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # phones have processors of their own
 
     async def view(path, stalled):
         async with connected(link, path) as socket:

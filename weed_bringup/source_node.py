@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import deque
@@ -33,6 +34,7 @@ from weed_ros.process import run_nodes
 from weed_ros.topics import camera_topic
 
 RETRY_DELAY = 1.0  # s
+INFO_PERIOD = 0.25
 
 
 class SourceSettings(NodeSettings):
@@ -72,6 +74,7 @@ class SourceNode(ManagedNode[SourceSettings]):
         super().__init__(f"source_{camera}" if camera else "source", SourceSettings, parameter_overrides=overrides)
         self._camera, self._own = camera, own
         self._changes: deque[Change] = deque()
+        self._described_at = -math.inf
 
     def configure(self) -> None:
         name = self._camera or "camera"
@@ -129,12 +132,15 @@ class SourceNode(ManagedNode[SourceSettings]):
     def _publish(self, taken: float, bgr: Bgr) -> None:
         stamp = max(self.now() - (time.monotonic() - taken), 0.0)
         header = Header(stamp=to_stamp(stamp), frame_id=self._frame_id)
-        info = self._calibration or CameraInfo(height=bgr.shape[0], width=bgr.shape[1])
-        info.header = header
-        self._infos.publish(info)
+        watched = self._images.get_subscription_count()
+        # Without images there is nothing to pair it with, and each message costs two processes a wake.
+        if watched or taken - self._described_at > INFO_PERIOD:
+            info = self._calibration or CameraInfo(height=bgr.shape[0], width=bgr.shape[1])
+            info.header, self._described_at = header, taken
+            self._infos.publish(info)
         if self._own:
             self._own.offer(DecodedPicture(bgr), to_nanoseconds(header.stamp), self._frame_id)
-        if self._images.get_subscription_count():
+        if watched:
             self._images.publish(image_message(bgr, header))
         self._sent.add(0.0)
         self._problem = ""

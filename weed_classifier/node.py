@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from operator import ge
 
@@ -61,9 +60,7 @@ class ClassifierNode(ManagedNode[ClassifierSettings]):
             return
         if beside:
             self._check_crop(load_manifest(beside, "detector").crop)
-        # It starts just as the boxes go out, so it leaves cores to the sprayer.
-        threads = settings.threads or max(len(os.sched_getaffinity(0)) // 2, 1)
-        self.classifier = Classifier(self._model, settings.device, threads=threads)
+        self.classifier = Classifier(self._model, settings.device, threads=settings.engine_threads)
         self.get_logger().info(f"model {self._model} on {self.classifier.engine.description}")
         # The first batch of each size is slow, and would hold up the detector in the field.
         for count in range(1, min(settings.looks, BATCH) + 1):

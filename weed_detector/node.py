@@ -73,7 +73,7 @@ class DetectorNode(ManagedNode[DetectorSettings]):
         settings = self.settings
         if settings.sources != [camera.source for camera in self.own_cameras.values()]:
             raise WeedError("'sources' are opened only by perception_node, when it starts")
-        self.detector = Detector(settings.model, settings.device, threads=settings.threads or None)
+        self.detector = Detector(settings.model, settings.device, threads=settings.engine_threads)
         manifest = self.detector.manifest
         self.get_logger().info(f"model {settings.model} (crop: {manifest.crop}) on {self.detector.engine.description}")
         self.apply(settings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Literal
 
 from pydantic import Field
@@ -20,7 +21,7 @@ from weed_ros.topics import Cameras
 class PerceptionSettings(NodeSettings):
     cameras: Cameras = Field(default=[])
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="auto takes CUDA where it works")
-    threads: int = Field(default=0, ge=0, le=256, description="CPU threads of the engine; 0 lets it choose")
+    threads: int = Field(default=0, ge=0, le=256, description="CPU threads of the engine. 0: half the cores")
     stamp_offset: float = Field(
         default=0.0,
         ge=-10,
@@ -28,6 +29,11 @@ class PerceptionSettings(NodeSettings):
         description="Added to each image's stamp; negative for a driver that stamps after the exposure",
         json_schema_extra={"unit": "s", "live": True},
     )
+
+    @property
+    def engine_threads(self) -> int:
+        """An engine on every core would wait for whichever the sprayer or the camera's driver has taken."""
+        return self.threads or max(len(os.sched_getaffinity(0)) // 2, 1)
 
 
 class ArmedGuard:

@@ -8,6 +8,7 @@ import secrets
 import time
 from typing import Any, ClassVar
 
+import cv2
 from pydantic import Field
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import Empty, Header
@@ -207,6 +208,7 @@ class SprayerNode(ManagedNode[SprayerNodeSettings]):
 
 
 def main() -> None:
+    cv2.setNumThreads(1)  # the arrays are small, and a pool's threads would only spin beside the detector
     run_nodes(SprayerNode)
 
 

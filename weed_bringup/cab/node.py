@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
+
 import cv2
 
 from weed_bringup.cab.machine import Machine
@@ -43,6 +46,9 @@ class CabNode(ManagedNode[CabSettings]):
 
 
 def main() -> None:
+    # It keeps its share of the processor, which Stop needs, but on waking it does not push a frame's work aside.
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     run_nodes(CabNode, images=True)
 
 
