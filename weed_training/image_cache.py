@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+from collections.abc import Iterable
 from pathlib import Path
-
-from torch.utils.data import get_worker_info
 
 from weed_core.images import Bgr, read_image
 
@@ -13,19 +11,15 @@ BUDGET_BYTES = 600_000_000
 
 
 class ImageCache:
-    """Keeps the pictures read last, so that memory does not grow with the set. A loader's workers share the budget."""
+    """Keeps those of `paths` that fit. It is filled at once, so that a loader's forked workers share its pages."""
 
-    def __init__(self, budget_bytes: int = BUDGET_BYTES) -> None:
-        self._images: OrderedDict[Path, Bgr] = OrderedDict()
-        self._budget_bytes, self._held_bytes = budget_bytes, 0
+    def __init__(self, paths: Iterable[Path], budget_bytes: int = BUDGET_BYTES) -> None:
+        self._images: dict[Path, Bgr] = {}
+        for path in dict.fromkeys(paths):
+            image = read_image(path)
+            if (budget_bytes := budget_bytes - image.nbytes) < 0:
+                break
+            self._images[path] = image
 
     def __getitem__(self, path: Path) -> Bgr:
-        if path in self._images:
-            self._images.move_to_end(path)
-            return self._images[path]
-        image = self._images[path] = read_image(path)
-        self._held_bytes += image.nbytes
-        worker = get_worker_info()
-        while self._held_bytes > self._budget_bytes // (worker.num_workers if worker else 1):
-            self._held_bytes -= self._images.popitem(last=False)[1].nbytes
-        return image
+        return self._images[path] if path in self._images else read_image(path)

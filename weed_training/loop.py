@@ -34,7 +34,7 @@ MAX_VALIDATIONS = 20
 CHECKPOINT_SECONDS = 30.0
 MAX_GRADIENT_NORM = 10.0
 MAX_OVERFLOWS_IN_A_ROW = 50
-MAX_LOADER_WORKERS = 12
+MAX_LOADER_WORKERS = 16
 
 Batch = tuple[Tensor, ...]
 
@@ -114,11 +114,8 @@ def make_optimiser(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     return adam(settings, recipe.rate, (recipe.momentum, 0.999), fused=True)
 
 
-@torch.no_grad()
-def _average(averaged: nn.Module, network: nn.Module, weight: float) -> None:
-    for old, new in zip(averaged.state_dict().values(), network.state_dict().values(), strict=True):
-        if old.is_floating_point():
-            old.lerp_(new, weight)
+def _numbers(network: nn.Module) -> list[Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
 
 
 def loader_workers(device: torch.device) -> int:
@@ -193,6 +190,7 @@ def train(
     batches = _batches(task, recipe, progress.step, device)
     started, saved_at = time.monotonic() - progress.seconds, progress.seconds
     losses: list[Tensor] = []
+    averaged, trained = _numbers(networks["averaged"]), _numbers(networks["trained"])
     while progress.share < 1 and progress.validations - progress.best_validation < (recipe.patience or math.inf):
         for group in state.optimiser.param_groups:
             group["lr"] = group["peak"] * rate_share(progress.share, recipe.cosine_cycles)
@@ -214,7 +212,7 @@ def train(
         losses.append(loss.detach())
         progress.step += 1
         # The average spans about the last tenth of the steps so far.
-        _average(networks["averaged"], networks["trained"], 10 / (progress.step + 9) if recipe.average_weights else 1)
+        torch._foreach_lerp_(averaged, trained, 10 / (progress.step + 9) if recipe.average_weights else 1)
 
         progress.seconds = agreed(time.monotonic() - started, device)
         done = (

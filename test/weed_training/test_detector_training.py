@@ -138,9 +138,9 @@ def test_imitating_a_teacher_gives_its_box_class_and_score():
 
 
 def test_the_image_cache_stays_within_its_budget(images):
-    cache = ImageCache(budget_bytes=2 * 96 * 64 * 3)
+    cache = ImageCache([image.path for image in images], budget_bytes=2 * 96 * 64 * 3)
     first, *_, last = [cache[image.path] for image in images]
-    assert cache[images[-1].path] is last and cache[images[0].path] is not first
+    assert cache[images[-1].path] is not last and cache[images[0].path] is first
 
 
 def test_field_figures_count_weeds_found_and_crop_under_a_weed_box(images):

@@ -1,6 +1,7 @@
 """What only runs with a GPU, or with a Jetson's PyTorch, brought about on the CPU."""
 
 import ctypes
+import os
 import sys
 
 import numpy as np
@@ -66,18 +67,12 @@ def test_training_needs_no_distributed_support_and_names_its_metric(monkeypatch,
 
 
 @pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
-def test_loader_workers_share_one_budget_for_their_caches(monkeypatch):
-    monkeypatch.setattr(image_cache, "read_image", lambda path: np.zeros(100, np.uint8))
-    task, cache = Sums(), image_cache.ImageCache(budget_bytes=1000)
-
-    def pictures_held(size, rng):
-        for path in range(20):
-            cache[path]
-        return (torch.tensor(len(cache._images)),)
-
-    task.batch = pictures_held
+def test_loader_workers_read_the_one_cache_that_was_filled_before_them(monkeypatch):
+    monkeypatch.setattr(image_cache, "read_image", lambda path: np.full(10, os.getpid()))
+    task, cache = Sums(), image_cache.ImageCache(range(20), budget_bytes=400)
+    task.batch = lambda size, rng: (torch.tensor([cache[path][0] == os.getpid() for path in range(20)]),)
     monkeypatch.setattr(loop, "loader_workers", lambda device: 2)
-    assert next(loop._batches(task, RECIPE, 0, CPU))[0] == 5
+    assert next(loop._batches(task, RECIPE, 0, CPU))[0].tolist() == [False] * 5 + [True] * 15
 
 
 def test_auto_takes_the_cpu_every_time_when_torchvision_does_not_match_torch(monkeypatch, tmp_path, request):

@@ -50,7 +50,7 @@ class ClassifierTask:
         self.examples = len(training)
         self.fingerprint = fingerprint(list(dict.fromkeys(image for image, _ in training)), manifest.crop_classes)
         self.manifest, self._recipe, self._training = manifest, recipe, training
-        self._cache, self._normalise = ImageCache(), Normalise()
+        self._cache, self._normalise = ImageCache(image.path for image, _ in training), Normalise()
         self._labels = class_numbers(training, manifest.classes)
         odds = balanced_odds(training, self._labels) if recipe.balance_classes else np.ones(len(training))
         self._odds = odds / odds.sum()
