@@ -34,16 +34,19 @@ class OwnCamera:
         self.source, self.missed = source, 0
         self.on_frame: OnFrame | None = None
         self._newest: deque[tuple[Picture, int, str]] = deque(maxlen=1)
-        self._node = node
+        self._node, self._hand_over_due = node, False
 
     def offer(self, picture: Picture, nanoseconds: int, frame_id: str) -> None:
         """From any thread."""
         self.missed += len(self._newest)
         self._newest.append((picture, nanoseconds, frame_id))
-        if executor := self._node.executor:
+        # One task at a time: under overload they would pile up, and rclpy runs them all before any timer or message.
+        if not self._hand_over_due and (executor := self._node.executor):
+            self._hand_over_due = True
             executor.create_task(self._hand_over)
 
     def _hand_over(self) -> None:
+        self._hand_over_due = False
         if self._newest:
             frame = self._newest.pop()
             if self.on_frame:
