@@ -13,7 +13,10 @@ from timing import in_turns, print_ratios
 
 from versus.cases import JPEG_QUALITY, SIZES
 from versus.workers import Worker, environment, module
+from weed_core.models import load_manifest
+from weed_detector.boxes import fit_input
 from weed_ros.messages import stamp_from_nanoseconds
+from weed_tools.sources import Source
 
 FRAMES = 300
 
@@ -64,6 +67,14 @@ def seconds_from_start(side, source):
     return time.perf_counter() - started
 
 
+def seconds_of_decoding(source, size):
+    """What `weedctl detect` would take if loading a model and running it cost nothing."""
+    started = time.perf_counter()
+    for _ in Source(source).shrunk(partial(fit_input, size), keep_whole=False):
+        pass
+    return time.perf_counter() - started
+
+
 def compare_commands(sides, field, folder):
     picture = write_folder(folder / "picture", field, 1)
     timed = {side.name: partial(seconds_from_start, side, picture) for side in sides}
@@ -75,6 +86,7 @@ def compare_commands(sides, field, folder):
         ("a raw bag", "replay", write_images_bag, field),
         ("a JPEG bag", "replay", write_images_bag, field._replace(encoding="jpeg")),
     ]
+    input_size = load_manifest(sides[0].model, "detector").input_size
     with ExitStack() as stack:
         runners = {
             s: stack.enter_context(Worker(module(s.python, "runner", "ours" if s.is_ours else "peer"))) for s in sides
@@ -82,6 +94,7 @@ def compare_commands(sides, field, folder):
         for title, verb, write, case in jobs:
             source = write(folder / "input", case, FRAMES)
             timed = {s.name: partial(one.ask, arguments=arguments_of(s, verb, source)) for s, one in runners.items()}
+            timed["our decoding alone"] = partial(seconds_of_decoding, source, input_size)
             print_ratios(
                 f"weedctl {verb}, {title} of {FRAMES} frames, {case}: after imports", in_turns(timed, rounds=3)
             )
