@@ -32,7 +32,8 @@ GROUND_ALLOWANCE = 1.15  # times the ideal's; beyond it, ground costs as much as
 def merit(score: Score) -> float:
     """A weed that is nearly hit, or barely, counts in part, since a few weeds would otherwise decide by luck."""
     hits = np.mean((score.spray.weeds / (2 * HIT_SHARE)).clip(0, 1)) if len(score.spray.weeds) else 0
-    ground = score.spray.ground_sprayed / max(score.ideal.ground_sprayed, 0.01)
+    # Less than the ideal's is no gain: it comes of weeds that are missed, often small ones that the labels lack too.
+    ground = max(score.spray.ground_sprayed / max(score.ideal.ground_sprayed, 0.01), 1)
     return float(hits - CROP_COST * score.spray.crop_wet - GROUND_COST * ground - max(ground - GROUND_ALLOWANCE, 0))
 
 
