@@ -48,8 +48,7 @@ setup(
         "ros": ROS_WHEELS,
         "cuda": TORCH,
         "train": [*TORCH, "huggingface_hub", "nncf>=3.4", "onnx>=1.17", "onnxruntime>=1.21", "pycocotools>=2.0.8"],
-        # launch_pytest does not run under later pytest releases.
-        "test": ["hypothesis", "import-linter", "mypy", "playwright", "pytest<8.4", "pytest-xdist", "pyyaml", "ruff"],
+        "test": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "pytest-xdist", "pyyaml", "ruff"],
     },
     entry_points={
         "console_scripts": [

@@ -10,7 +10,8 @@ from pathlib import Path
 if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
     sys.exit("error: the ROS 2 wheels exist only for x86-64 Linux. Here, install ROS 2 and follow docs/install.md.")
 if not (3, 10) <= sys.version_info[:2] <= (3, 14):
-    sys.exit(f"error: Python 3.10 to 3.14 is needed, not {platform.python_version()}. Name one: make PYTHON=python3.12")
+    remedy = "Install Python 3.14, or name one: make PYTHON=/path/to/python3.14"
+    sys.exit(f"error: the ROS 2 wheels exist for Python 3.10 to 3.14, not {platform.python_version()}. {remedy}")
 
 needs = [
     ("a C and C++ compiler", "build-essential", shutil.which("cc") and shutil.which("c++")),

@@ -113,7 +113,7 @@ class View:
         runs_along = squares[:, :, 0] > squares[:, :, 1]
         along, across = at_border & runs_along, at_border & ~runs_along
         cut = np.stack([along[:, 0] | along[:, 1], across[:, 0] | across[:, 1]], axis=1)
-        return Footprints(sides.sum(axis=1) / 4, np.sqrt(squares[:, 0] + squares[:, 1]), cut)
+        return Footprints(np.asarray(sides.sum(axis=1) / 4, complex), np.sqrt(squares[:, 0] + squares[:, 1]), cut)
 
     def from_above(self, mask: Image) -> Image:
         """A picture that spans the image, laid on the ground."""

@@ -25,7 +25,7 @@ def balanced_accuracy(truth: Labels, answers: Labels) -> float:
 
 def fit_temperature(logits: NDArray[np.float32], truth: Labels) -> float:
     """The divisor of the logits that makes the true classes most likely (Guo et al., 2017)."""
-    likelihoods = np.array([softmax(logits / t)[np.arange(len(truth)), truth] for t in TEMPERATURES])
+    likelihoods = np.array([softmax(logits / np.float32(t))[np.arange(len(truth)), truth] for t in TEMPERATURES])
     return round(float(TEMPERATURES[(np.log(likelihoods + 1e-9) @ class_weights(truth)).argmax()]), 3)
 
 

@@ -67,7 +67,7 @@ class Tally:
 
 
 def _wet_share(cells: NDArray[np.int64]) -> float:
-    return float(cells[:, 0].sum() / max(cells[:, 1].sum(), 1))
+    return int(cells[:, 0].sum()) / max(int(cells[:, 1].sum()), 1)
 
 
 class Strip:
