@@ -176,7 +176,8 @@ def test_another_detectors_images_are_held_against_camera_info_whenever_its_fram
         image = image_message(np.zeros((HEIGHT // shrink, WIDTH // shrink), np.uint8), Header())
         wrong = shrink > 1
         graph.until(lambda wrong=wrong: drive.says("432×243") == wrong, partial(images.publish, image))
-        graph.until(lambda: not images.get_subscription_count())
+        # The first frame may reach the sprayer after that image, and make it ask for another.
+        graph.until(lambda: not images.get_subscription_count(), partial(images.publish, image))
     resumes(spraying)
 
 
