@@ -134,7 +134,9 @@ def _batches(task: Task, recipe: Recipe, first_step: int, device: torch.device) 
         SeededBatches(task, recipe),
         batch_size=None,
         sampler=itertools.count(first_step),
-        num_workers=loader_workers(device),
+        num_workers=(workers := loader_workers(device)),
+        # Forked workers share the decoded pictures. Since Python 3.14 the default would copy them for each.
+        multiprocessing_context="fork" if workers else None,
         worker_init_fn=_start_worker,
         pin_memory=device.type == "cuda",
     )

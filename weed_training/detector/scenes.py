@@ -58,7 +58,7 @@ class SceneMaker:
         self, fields: Sequence[Field], size: tuple[int, int], recipe: DetectorRecipe, lenders: Sequence[Field] = ()
     ) -> None:
         self._fields, self._lenders, self._size, self._recipe = fields, lenders, size, recipe
-        self._cache = ImageCache()
+        self._cache = ImageCache(image.path for field in (*fields, *lenders) for image in field.images)
 
     def __call__(self, rng: Generator) -> Scene:
         width, height = self._size
