@@ -207,4 +207,6 @@ class DeployedDetector(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         rows, masks, features = self.network(pixels.permute(0, 3, 1, 2))
+        # A copy, for OpenVINO runs in float whatever reads a tensor that is also an output.
+        features = functional.avg_pool2d(features, 1)
         return rows, *([] if masks is None else [masks.float().sigmoid()]), features.permute(0, 2, 3, 1)
