@@ -51,7 +51,7 @@ def main():
     parser.add_argument("data", type=Path, help="labels with train, val and test splits")
     parser.add_argument("--crop", required=True)
     parser.add_argument(
-        "--minutes", type=float, nargs="+", help="a run of ours for each; default: 40%% of the peer's time"
+        "--minutes", type=float, nargs="+", help="a run of ours for each; default: a fifth of the peer's time"
     )
     parser.add_argument("--peer-epochs", type=int, default=50)
     add_options(parser)
@@ -65,7 +65,7 @@ def main():
         training = module(python, "peer_training", data, side, arguments.peer_epochs, folder / "peer")
         contender = module(python, "contender", "peer", folder / "peer" / "weights" / "best.pt", side)
         theirs = report(f"YOLO26n, {arguments.peer_epochs} epochs, PyTorch", training, contender, test, crop)
-        for minutes in arguments.minutes or [round(0.4 * theirs, 1)]:
+        for minutes in arguments.minutes or [round(0.2 * theirs, 1)]:
             out = folder / f"ours-{minutes}"
             options = ["--crop", crop, "--out", out, "--minutes", str(minutes), "--device", "cpu"]
             training = [sys.executable, "-m", "weed_tools.cli", "train", "detector", arguments.data, *options]
