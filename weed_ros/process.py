@@ -7,6 +7,7 @@ import gc
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable
 from typing import NoReturn
 
@@ -19,8 +20,11 @@ from weed_ros.environment import START_UP_FAILED, SUPERVISOR_VARIABLE, use_fast_
 from weed_ros.node import ManagedNode
 
 
-def run_nodes(make: Callable[[], ManagedNode | Iterable[ManagedNode]], images: bool = False) -> None:
-    """Make, start and spin nodes on one thread until a signal ends them. `images` sets up the transport for those."""
+def run_nodes(make: Callable[[], ManagedNode | Iterable[ManagedNode]], images: bool = False, rest: float = 0.0) -> None:
+    """Make, start and spin nodes on one thread until a signal ends them. `images` sets up the transport for those.
+
+    With seconds of `rest` between bursts of work, messages wait for each other, and many share one costly wake.
+    """
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
@@ -47,9 +51,13 @@ def run_nodes(make: Callable[[], ManagedNode | Iterable[ManagedNode]], images: b
             executor.add_node(node)
         gc.freeze()  # a full collection of start-up's objects would hold up a frame
         supervisor = int(os.environ.get(SUPERVISOR_VARIABLE, 0))
+        woke_at = time.monotonic()
         # Nodes whose supervisor was killed must not spray on with nobody to stop them.
         while not signals and supervisor in (0, os.getppid()):
             executor.spin_once()
+            if rest and time.monotonic() - woke_at > rest / 4:
+                time.sleep(rest)
+                woke_at = time.monotonic()
 
 
 def give_up(cause: str) -> NoReturn:

@@ -15,6 +15,8 @@ from weed_ros.diagnostics import Health
 from weed_ros.node import FOLLOW_PERIOD, ManagedNode
 from weed_ros.process import run_nodes
 
+REST = 0.025  # s for which a message may wait, so that the viewers hold up no frame. A quarter of what Stop may take
+
 
 class CabNode(ManagedNode[CabSettings]):
     def __init__(self) -> None:
@@ -49,7 +51,7 @@ def main() -> None:
     # It keeps its share of the processor, which Stop needs, but on waking it does not push a frame's work aside.
     with suppress(OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    run_nodes(CabNode, images=True)
+    run_nodes(CabNode, images=True, rest=REST)
 
 
 if __name__ == "__main__":
