@@ -1,5 +1,6 @@
 """The real nodes in a private namespace, wired to a pymodbus server on loopback, for the valve benchmarks."""
 
+import copy
 import os
 import sys
 import tempfile
@@ -36,7 +37,7 @@ class HostedDevice:
         return self._device.settings(nozzle_count=NOZZLES)
 
     def get(self, name):
-        return getattr(self._device, name)
+        return copy.copy(getattr(self._device, name))  # the device goes on while it is pickled
 
     def set(self, name, value):
         setattr(self._device, name, value)
