@@ -50,7 +50,7 @@ class Graph:
         self._signal(signal.SIGCONT)
         self._seconds, deadline = [], time.monotonic() + START_UP
         while len(self._seconds) < SETTLING_FRAMES + FRAMES:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or any(process.poll() is not None for process in self._processes):
                 raise TimeoutError("the node does not answer")
             self._executor.spin_once(1)
         self._signal(signal.SIGSTOP)
@@ -69,8 +69,9 @@ def compare_own_camera(sides, case, folder):
     ground, height = np.vstack(case.frames()), case.size[1]
     frames = (ground[top : top + height] for top in range(len(ground) - height, 0, -height // 18))
     video = write_uncompressed(folder / "camera.avi", frames, case.size)
-    perception = [sys.executable, "-m", "weed_bringup.perception", "--ros-args", "-p", "device:=cpu"]
-    parameters = parameter_sections({"detector": {"sources": [str(video)], "model": ours.model}})
+    perception = [sys.executable, "-m", "weed_bringup.perception", "--ros-args"]
+    detector = {"sources": [str(video)], "model": ours.model, "device": "cpu"}
+    parameters = parameter_sections({"detector": detector, "classifier": {"device": "cpu"}})
     (file := folder / "own_camera.yaml").write_text(json.dumps(parameters))
     perception += ["--params-file", file]
     camera = [sys.executable, "-m", "weed_bringup.source_node", "--ros-args", "-p", f"source:={video}"]

@@ -24,7 +24,8 @@ def to_bgr(message):
     data = np.frombuffer(message.data, np.uint8)
     if hasattr(message, "format"):
         return cv2.imdecode(data, cv2.IMREAD_COLOR)
-    return cv2.cvtColor(data.reshape(message.height, message.width, -1), CONVERSIONS[message.encoding])
+    pixels = data.reshape(message.height, message.width, -1)
+    return pixels if message.encoding == "bgr8" else cv2.cvtColor(pixels, CONVERSIONS[message.encoding])
 
 
 def files(predict, source):
