@@ -24,6 +24,7 @@ import numpy as np
 import psutil
 from huggingface_hub.constants import HF_HOME
 from teach import CLASSES, WEEDCTL, class_map
+from timing import megabytes_of
 
 from weed_core.images import read_image
 from weed_training.labels.reader import read_sound_labels
@@ -53,6 +54,9 @@ def measure(link: str, ground: Ground, started: float, server: psutil.Process, m
     def cpu() -> float:
         return round(sum(server.cpu_times()[:2]), 1)
 
+    def peak() -> int:
+        return round(megabytes_of(server.pid, "VmHWM"))
+
     ask(f"frames/{ask('state')['offered'][0]}")
     figures: dict[str, Any] = {"first_frame_s": round(time.monotonic() - started, 1), "first_frame_cpu_s": cpu()}
     rng, delays = np.random.default_rng(0), []
@@ -69,14 +73,14 @@ def measure(link: str, ground: Ground, started: float, server: psutil.Process, m
             ask(f"paintings/{frame}")
             delays.append(time.monotonic() - clicked)
     figures["click_s_median_95th_worst"] = np.percentile(delays, [50, 95, 100]).round(3).tolist()
+    figures["clicking_peak_mb"] = peak()
     if make:
         pressed, state = time.monotonic(), ask("make", {})
         while state["progress"]:
             time.sleep(1)
             state = ask("state")
         figures |= {"model_s": round(time.monotonic() - pressed), "problem": state["problem"]}
-    peak = next(line for line in Path(f"/proc/{server.pid}/status").read_text().splitlines() if "VmHWM" in line)
-    return figures | {"cpu_s": cpu(), "peak_mb": int(peak.split()[1]) // 1024}
+    return figures | {"cpu_s": cpu(), "peak_mb": peak()}
 
 
 def main() -> None:
