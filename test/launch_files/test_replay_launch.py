@@ -45,7 +45,8 @@ def test_a_bag_is_sprayed_by_the_live_nodes_with_recording_valves(graph, tmp_pat
     assert commands and all(re.fullmatch(r"/replay_\w+/spray_command", name) for name in commands)
     summary = JobSummary(SprayLog(graph.until(finished_logs)[0]))
     assert summary.sprayed >= 5 and len(summary.job.fixes) >= 5
-    assert summary.warnings() == ["This was a dry run: no real valves were switched."]
+    dry_run, unfamiliar = summary.warnings()  # `soy` does not know the bag's generated field
+    assert dry_run == "This was a dry run: no real valves were switched." and "on unfamiliar ground" in unfamiliar
 
 
 def test_ros2_launch_plays_every_frame_and_ends_with_the_bag(graph, tmp_path):
